@@ -1,0 +1,29 @@
+//! Names that carry meaning in a profile, shared by those who write them and those who read them.
+
+/// Joins the timers of a call path, root first.
+pub const PATH_SEPARATOR: &str = " => ";
+/// The timer that spans a thread's life.
+pub const ROOT_TIMER: &str = ".TAU application";
+/// The wall-clock metric.
+pub const TIME_METRIC: &str = "TIME";
+
+/// The group of MPI calls.
+pub const MPI_GROUP: &str = "MPI";
+/// The group that every call-path row has besides its last timer's.
+pub const CALLPATH_GROUP: &str = "TAU_CALLPATH";
+
+/// The user event for the sizes of all point-to-point messages that a thread sent.
+pub const SENT_TO_ALL: &str = "Message size sent to all nodes";
+/// With a world rank appended, the user event for the messages sent to that rank.
+pub const SENT_TO_NODE: &str = "Message size sent to node ";
+/// With an operation appended, such as `all-reduce`, the user event for its sizes.
+pub const SIZE_FOR: &str = "Message size for ";
+
+/// Metadata: the size of `MPI_COMM_WORLD`, which tells whether ranks are missing.
+pub const WORLD_SIZE: &str = "MPI World Size";
+/// Metadata: microseconds from the return of `MPI_Init` to the call of `MPI_Finalize`.
+pub const WORK_TIME: &str = "rankprof Work Time";
+/// Metadata: why a rank's profile was taken before `MPI_Finalize`.
+pub const INCOMPLETE: &str = "rankprof Incomplete";
+/// Metadata, with a number appended: something that a reader of the numbers should know.
+pub const NOTE: &str = "rankprof Note ";
