@@ -5,9 +5,13 @@
 mod histogram;
 mod model;
 pub mod names;
+mod spelling;
+mod summary;
+pub mod text;
 pub mod xml;
 
 pub use histogram::Histogram;
 pub use model::{
     CallDetail, Definitions, EventRow, Profile, ThreadId, ThreadProfile, Timer, TimerRow, Value,
 };
+pub use summary::{Renumbering, Summary};

@@ -1,0 +1,10 @@
+//! Run-time settings: one table, from which the parser, the flags, the help and the docs derive.
+
+mod config_file;
+mod load;
+mod table;
+mod values;
+
+pub use load::{FROM_FLAGS, Loaded, load};
+pub use table::{Description, SETTINGS, Settings, reference_table};
+pub use values::Format;

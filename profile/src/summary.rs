@@ -1,0 +1,204 @@
+//! The names of several profiles unified, with running statistics over their threads.
+//!
+//! Summaries merge pairwise, so a job can build one in a tree without any rank holding the rows.
+
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+
+use crate::Profile;
+
+/// Unified names, and the statistics that ParaProf expects to find stored in a merged file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub(crate) threads: f64,
+    pub(crate) metrics: IndexSet<String>,
+    pub(crate) timers: IndexMap<String, TimerSummary>,
+    /// Count, max, min, mean and sum of squares.
+    pub(crate) events: IndexMap<String, [Moments; 5]>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct TimerSummary {
+    pub groups: String,
+    /// Calls and subroutines.
+    pub counts: [Moments; 2],
+    /// Exclusive and inclusive for each metric. It is short where the last metrics have no value.
+    pub values: Vec<[Moments; 2]>,
+}
+
+/// For each position in one set of definitions, the position of the same name in a larger set.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Renumbering {
+    pub(crate) metrics: Vec<u32>,
+    pub(crate) timers: Vec<u32>,
+    pub(crate) events: Vec<u32>,
+}
+
+impl Renumbering {
+    /// This renumbering followed by `outer`.
+    pub fn then(&self, outer: &Self) -> Self {
+        let compose =
+            |inner: &[u32], outer: &[u32]| inner.iter().map(|&id| outer[id as usize]).collect();
+        Self {
+            metrics: compose(&self.metrics, &outer.metrics),
+            timers: compose(&self.timers, &outer.timers),
+            events: compose(&self.events, &outer.events),
+        }
+    }
+}
+
+impl Summary {
+    /// Adds a profile's threads, and tells where its names now stand.
+    pub fn add(&mut self, profile: &Profile) -> Renumbering {
+        let names = &profile.definitions;
+        let ids = Renumbering {
+            metrics: self.define_metrics(names.metrics.iter().cloned()),
+            timers: (names.timers.iter())
+                .map(|timer| self.define_timer(timer.name.clone(), &timer.groups))
+                .collect(),
+            events: (names.events.iter())
+                .map(|name| self.define_event(name.clone()))
+                .collect(),
+        };
+        for thread in &profile.threads {
+            self.threads += 1.0;
+            for (row, values) in thread.rows() {
+                let counts = [row.calls, row.subroutines].map(Moments::of);
+                let values = values.iter();
+                let values = values.map(|value| [value.exclusive, value.inclusive].map(Moments::of));
+                let timer = ids.timers[row.timer as usize] as usize;
+                self.timers[timer].absorb(counts, values, &ids.metrics);
+            }
+            for row in &thread.events {
+                let fields = [row.count, row.max, row.min, row.mean, row.sum_of_squares];
+                let event = ids.events[row.event as usize] as usize;
+                absorb_each(&mut self.events[event], fields.map(Moments::of));
+            }
+        }
+        ids
+    }
+
+    /// Adds another summary's threads, and tells where its names now stand.
+    pub fn absorb(&mut self, other: Self) -> Renumbering {
+        self.threads += other.threads;
+        let mut ids = Renumbering {
+            metrics: self.define_metrics(other.metrics),
+            ..Renumbering::default()
+        };
+        for (name, timer) in other.timers {
+            let id = self.define_timer(name, &timer.groups);
+            self.timers[id as usize].absorb(timer.counts, timer.values, &ids.metrics);
+            ids.timers.push(id);
+        }
+        for (name, fields) in other.events {
+            let id = self.define_event(name);
+            absorb_each(&mut self.events[id as usize], fields);
+            ids.events.push(id);
+        }
+        ids
+    }
+
+    fn define_metrics(&mut self, names: impl IntoIterator<Item = String>) -> Vec<u32> {
+        let define = |name| self.metrics.insert_full(name).0 as u32;
+        names.into_iter().map(define).collect()
+    }
+
+    fn define_timer(&mut self, name: String, groups: &str) -> u32 {
+        let entry = self.timers.entry(name);
+        let id = entry.index() as u32;
+        entry.or_insert_with(|| TimerSummary {
+            groups: groups.to_owned(),
+            ..TimerSummary::default()
+        });
+        id
+    }
+
+    fn define_event(&mut self, name: String) -> u32 {
+        let entry = self.events.entry(name);
+        let id = entry.index() as u32;
+        entry.or_default();
+        id
+    }
+}
+
+impl TimerSummary {
+    fn absorb(
+        &mut self,
+        counts: [Moments; 2],
+        values: impl IntoIterator<Item = [Moments; 2]>,
+        metric_ids: &[u32],
+    ) {
+        absorb_each(&mut self.counts, counts);
+        for (value, &metric) in values.into_iter().zip(metric_ids) {
+            let metric = metric as usize;
+            if self.values.len() <= metric {
+                self.values.reserve_exact(metric + 1 - self.values.len());
+                self.values.resize(metric + 1, Default::default());
+            }
+            absorb_each(&mut self.values[metric], value);
+        }
+    }
+}
+
+fn absorb_each<const N: usize>(into: &mut [Moments; N], from: [Moments; N]) {
+    for (into, from) in into.iter_mut().zip(from) {
+        into.absorb(from);
+    }
+}
+
+/// Statistics of one quantity over the threads that have it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Moments {
+    pub count: f64,
+    pub sum: f64,
+    /// Kept in place of a sum of squares, which loses digits when values are close together.
+    squared_deviations: f64,
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Moments {
+    fn of(value: f64) -> Self {
+        if value.is_nan() {
+            return Self::default();
+        }
+        Self {
+            count: 1.0,
+            sum: value,
+            squared_deviations: 0.0,
+            min: value,
+            max: value,
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        if self.count == 0.0 {
+            *self = other;
+        } else if other.count > 0.0 {
+            let count = self.count + other.count;
+            let between = (other.mean() - self.mean()).powi(2) * self.count * other.count / count;
+            self.squared_deviations += other.squared_deviations + between;
+            self.count = count;
+            self.sum += other.sum;
+            self.min = self.min.min(other.min);
+            self.max = self.max.max(other.max);
+        }
+    }
+
+    /// The same, with a 0 for each of `threads` that has no value.
+    pub fn padded_to(mut self, threads: f64) -> Self {
+        self.absorb(Self {
+            count: threads - self.count,
+            ..Self::default()
+        });
+        self
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.sum / self.count
+    }
+
+    pub fn standard_deviation(&self) -> f64 {
+        (self.squared_deviations / self.count).sqrt()
+    }
+}

@@ -1,0 +1,76 @@
+//! Parsers for the kinds of value. An error says what kind was expected.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+/// What is written at the end of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// One `tauprofile.xml`.
+    Merged,
+    /// One `profile.N.C.T` for each thread.
+    Text,
+    /// Nothing.
+    None,
+}
+
+type Parsed<T> = Result<T, &'static str>;
+
+fn word(value: &OsStr) -> String {
+    value.to_string_lossy().trim().to_ascii_lowercase()
+}
+
+pub fn switch(value: &OsStr) -> Parsed<bool> {
+    match word(value).as_str() {
+        "1" | "on" | "yes" | "true" => Ok(true),
+        "0" | "off" | "no" | "false" => Ok(false),
+        _ => Err("on or off"),
+    }
+}
+
+pub fn format(value: &OsStr) -> Parsed<Format> {
+    match word(value).as_str() {
+        "merged" => Ok(Format::Merged),
+        "profile" => Ok(Format::Text),
+        "none" => Ok(Format::None),
+        _ => Err("merged, profile or none"),
+    }
+}
+
+pub fn path(value: &OsStr) -> Parsed<PathBuf> {
+    Ok(value.into())
+}
+
+pub fn file_prefix(value: &OsStr) -> Parsed<String> {
+    let prefix = value.to_string_lossy();
+    if prefix.contains('/') || prefix.len() > 128 {
+        return Err("a name of at most 128 bytes with no /");
+    }
+    Ok(prefix.into_owned())
+}
+
+pub fn depth(value: &OsStr) -> Parsed<usize> {
+    match word(value).as_str() {
+        "all" => Ok(usize::MAX),
+        digits => match digits.parse::<usize>() {
+            Ok(depth) => Ok(depth.max(2)),
+            Err(_) => Err("a whole number or all"),
+        },
+    }
+}
+
+/// Reads TAU's `<k1=v1:k2=v2>`. A colon that no `key=` follows belongs to the value.
+pub fn pairs(value: &OsStr) -> Parsed<Vec<(String, String)>> {
+    let text = value.to_string_lossy();
+    let text = text.trim();
+    let bracketed = text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+    let mut pairs: Vec<(String, String)> = Vec::new();
+    for piece in bracketed.unwrap_or(text).split_terminator(':') {
+        match (piece.split_once('='), pairs.last_mut()) {
+            (Some((key, value)), _) => pairs.push((key.trim().to_owned(), value.to_owned())),
+            (None, Some((_, value))) => value.extend([":", piece]),
+            (None, None) => return Err("KEY=VALUE pairs joined by :"),
+        }
+    }
+    Ok(pairs)
+}
