@@ -65,7 +65,8 @@ impl Summary {
             for (row, values) in thread.rows() {
                 let counts = [row.calls, row.subroutines].map(Moments::of);
                 let values = values.iter();
-                let values = values.map(|value| [value.exclusive, value.inclusive].map(Moments::of));
+                let values =
+                    values.map(|value| [value.exclusive, value.inclusive].map(Moments::of));
                 let timer = ids.timers[row.timer as usize] as usize;
                 self.timers[timer].absorb(counts, values, &ids.metrics);
             }

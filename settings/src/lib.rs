@@ -5,6 +5,6 @@ mod load;
 mod table;
 mod values;
 
-pub use load::{FROM_FLAGS, Loaded, load};
+pub use load::{FROM_FLAGS, Loaded, is_ours, load};
 pub use table::{Description, SETTINGS, Settings, reference_table};
 pub use values::Format;

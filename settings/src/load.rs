@@ -37,7 +37,10 @@ pub fn load(
         .map(|(name, value)| (name, Given { value, place: None }))
         .collect();
     let from_flags = given.remove(FROM_FLAGS).map(|list| list.value);
-    let from_flags = from_flags.unwrap_or_default().to_string_lossy().into_owned();
+    let from_flags = from_flags
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
 
     let mut loaded = Loaded::default();
     let named_file = given.get("TAU_CONF").map(|path| Path::new(&path.value));
@@ -75,13 +78,19 @@ impl Loaded {
             match config_file::read(&path) {
                 Ok(lines) => return self.assignments(path, lines),
                 Err(error) if error.kind() == ErrorKind::NotFound && named.is_none() => {}
-                Err(error) => (self.warnings).push(format!("{} is not used: {error}", path.display())),
+                Err(error) => {
+                    (self.warnings).push(format!("{} is not used: {error}", path.display()))
+                }
             }
         }
         Vec::new()
     }
 
-    fn assignments(&mut self, path: PathBuf, lines: Vec<config_file::Line>) -> Vec<(String, Given)> {
+    fn assignments(
+        &mut self,
+        path: PathBuf,
+        lines: Vec<config_file::Line>,
+    ) -> Vec<(String, Given)> {
         let mut assignments = Vec::new();
         for line in lines {
             let place = format!("{}:{}", path.display(), line.number);
@@ -123,7 +132,7 @@ impl Loaded {
 }
 
 /// Whether an environment variable is addressed to a profiler.
-fn is_ours(name: &str) -> bool {
+pub fn is_ours(name: &str) -> bool {
     is_listed(&["TAU_", "RANKPROF_", "PROFILEDIR", "PROFILE_DIR"], name) || is_listed(IGNORED, name)
 }
 
@@ -134,7 +143,9 @@ fn is_listed(list: &[&str], name: &str) -> bool {
 fn nearest_setting(name: &str) -> Option<&'static str> {
     fn stem(name: &str) -> &str {
         let unprefixed = name.strip_prefix("TAU_");
-        unprefixed.or(name.strip_prefix("RANKPROF_")).unwrap_or(name)
+        unprefixed
+            .or(name.strip_prefix("RANKPROF_"))
+            .unwrap_or(name)
     }
     let distances = SETTINGS.iter().map(|setting| {
         let distance = strsim::osa_distance(stem(name), stem(setting.name));

@@ -143,7 +143,8 @@ pub(crate) const HARMLESS: &[&str] = &[
 
 /// The settings as the Markdown table in `docs/settings.md`.
 pub fn reference_table() -> String {
-    let mut table = "| Variable | Flag | Value | Default | Effect |\n|---|---|---|---|---|\n".to_owned();
+    let mut table =
+        "| Variable | Flag | Value | Default | Effect |\n|---|---|---|---|---|\n".to_owned();
     for setting in SETTINGS {
         let Description {
             name,

@@ -63,7 +63,9 @@ pub fn depth(value: &OsStr) -> Parsed<usize> {
 pub fn pairs(value: &OsStr) -> Parsed<Vec<(String, String)>> {
     let text = value.to_string_lossy();
     let text = text.trim();
-    let bracketed = text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+    let bracketed = text
+        .strip_prefix('<')
+        .and_then(|rest| rest.strip_suffix('>'));
     let mut pairs: Vec<(String, String)> = Vec::new();
     for piece in bracketed.unwrap_or(text).split_terminator(':') {
         match (piece.split_once('='), pairs.last_mut()) {

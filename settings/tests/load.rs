@@ -16,7 +16,11 @@ fn load_with(environment: &[(&str, &str)], config: Option<&[u8]>) -> Loaded {
 
 #[test]
 fn unrelated_variables_change_nothing() {
-    let environment = [("HOME", "/home/a"), ("TAU_MAKEFILE", "x"), ("TAU_TRACE", "0")];
+    let environment = [
+        ("HOME", "/home/a"),
+        ("TAU_MAKEFILE", "x"),
+        ("TAU_TRACE", "0"),
+    ];
     let loaded = load_with(&environment, None);
     assert_eq!(loaded.settings, Settings::default());
     assert!(loaded.given.is_empty() && loaded.warnings.is_empty());
@@ -93,12 +97,18 @@ fn each_mistake_gets_one_warning_and_keeps_the_default() {
 fn metadata_values_may_hold_colons() {
     let loaded = load_with(&[("TAU_METADATA", "<mesh=fine:start=12:30>")], None);
     let pairs = [("mesh", "fine"), ("start", "12:30")];
-    assert_eq!(loaded.settings.metadata, pairs.map(|(k, v)| (k.into(), v.into())));
+    assert_eq!(
+        loaded.settings.metadata,
+        pairs.map(|(k, v)| (k.into(), v.into()))
+    );
 }
 
 #[test]
 fn the_docs_hold_the_current_table() {
     let table = reference_table();
     let docs = include_str!("../../docs/settings.md");
-    assert!(docs.contains(&table), "put this in docs/settings.md:\n{table}");
+    assert!(
+        docs.contains(&table),
+        "put this in docs/settings.md:\n{table}"
+    );
 }

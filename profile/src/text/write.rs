@@ -16,7 +16,10 @@ pub fn write_thread(
     let metric_name = one_line(&names.metrics[metric]);
     let rows = thread.timers.len();
     writeln!(out, "{rows} templated_functions_MULTI_{metric_name}")?;
-    write!(out, "# Name Calls Subrs Excl Incl ProfileCalls # <metadata>")?;
+    write!(
+        out,
+        "# Name Calls Subrs Excl Incl ProfileCalls # <metadata>"
+    )?;
     write_attribute(&mut out, "Metric Name", &metric_name)?;
     write_attribute(&mut out, FORMAT_KEY, &FORMAT_VERSION.to_string())?;
     for (name, value) in &thread.metadata {

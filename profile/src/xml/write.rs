@@ -96,7 +96,11 @@ fn write_thread(data: &ThreadProfile, ids: &Renumbering, out: &mut impl Write) -
     writeln!(out, "</profile>")
 }
 
-fn write_call_data(data: &ThreadProfile, ids: &Renumbering, out: &mut impl Write) -> io::Result<()> {
+fn write_call_data(
+    data: &ThreadProfile,
+    ids: &Renumbering,
+    out: &mut impl Write,
+) -> io::Result<()> {
     if data.timers.iter().all(|row| row.detail.is_none()) {
         return Ok(());
     }

@@ -1,0 +1,90 @@
+//! `instrument run`: becomes the program, with the runtime preloaded.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, ensure};
+
+use crate::setting_flags::SettingFlags;
+use crate::{launcher, runtime};
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    settings: SettingFlags,
+    /// The program and its arguments, or a whole mpirun command
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    /// Returns only if the program cannot be started.
+    pub fn execute(self) -> Result<ExitCode> {
+        let mut arguments = self.command;
+        let name = arguments.remove(0);
+        // Like Open MPI's launcher, look in the working directory last.
+        let in_working_directory = Some(Path::new(".").join(&name)).filter(|path| path.is_file());
+        let program = which::which(&name).ok().or(in_working_directory);
+
+        let mut variables = self.settings.0;
+        variables.extend(preload(&runtime::library()?)?);
+        if program.as_deref().is_some_and(launcher::is_open_mpi) {
+            let inherited = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+            let mut names: Vec<String> = inherited
+                .filter(|name| rankprof_settings::is_ours(name))
+                .collect();
+            names.extend(variables.iter().map(|&(name, _)| name.to_owned()));
+            names.sort_unstable();
+            names.dedup();
+            launcher::forward(&names, &mut arguments, &mut variables);
+        }
+
+        let mut command = Command::new(program.as_deref().unwrap_or(name.as_ref()));
+        let error = command.arg0(&name).args(arguments).envs(variables).exec();
+        eprintln!("instrument: cannot run {name:?}: {error}");
+        // What a shell would give.
+        Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
+            127
+        } else {
+            126
+        }))
+    }
+}
+
+/// The variables that load the runtime into a program.
+fn preload(library: &Path) -> Result<Vec<(&'static str, OsString)>> {
+    let holds = |character| library.as_os_str().as_encoded_bytes().contains(&character);
+    ensure!(
+        !holds(b':'),
+        "the dynamic linker cannot load {library:?}, as its path has a colon; move it"
+    );
+    // AddressSanitizer otherwise refuses to run behind a preloaded library.
+    let mut variables = vec![prepended(
+        "ASAN_OPTIONS",
+        "verify_asan_link_order=0".as_ref(),
+    )];
+    if holds(b' ') {
+        // A space ends an entry of LD_PRELOAD, but not one of the search path.
+        variables.push(prepended(
+            "LD_LIBRARY_PATH",
+            library.parent().unwrap_or(library).as_ref(),
+        ));
+        variables.push(prepended("LD_PRELOAD", runtime::LIBRARY.as_ref()));
+    } else {
+        variables.push(prepended("LD_PRELOAD", library.as_ref()));
+    }
+    Ok(variables)
+}
+
+fn prepended(name: &'static str, entry: &OsStr) -> (&'static str, OsString) {
+    let rest = env::var_os(name).filter(|rest| !rest.is_empty());
+    let entries: Vec<&OsStr> = [Some(entry), rest.as_deref()]
+        .into_iter()
+        .flatten()
+        .collect();
+    (name, entries.join(OsStr::new(":")))
+}

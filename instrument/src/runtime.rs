@@ -1,0 +1,18 @@
+//! Finds the runtime library.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+pub const LIBRARY: &str = "librankprof.so";
+
+/// The library beside this command, as in a build directory, or in `../lib`, as when installed.
+pub fn library() -> Result<PathBuf> {
+    let command = env::current_exe().context("cannot tell where this command is")?;
+    let bin = command.parent().unwrap_or(&command);
+    let candidates = [bin.join(LIBRARY), bin.with_file_name("lib").join(LIBRARY)];
+    candidates.into_iter().find(|path| path.is_file()).with_context(|| {
+        format!("{LIBRARY} is neither in {bin:?} nor in ../lib; copy it there from the build directory")
+    })
+}

@@ -1,0 +1,55 @@
+//! Parses the table of MPI functions. Its head describes the syntax.
+
+/// One line of the table.
+pub struct Row {
+    /// Without `MPI_`.
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    marks: Vec<String>,
+    /// A method call that finds the message's size.
+    pub rule: Option<String>,
+    /// What the size's user event is called, unless the message has one receiver.
+    pub operation: Option<String>,
+}
+
+pub struct Parameter {
+    pub name: String,
+}
+
+impl Row {
+    pub fn is(&self, mark: &str) -> bool {
+        self.marks.iter().any(|own| own == mark)
+    }
+
+    /// The C symbols that this line stands for.
+    pub fn c_names(&self) -> Vec<String> {
+        let mut names = vec![format!("MPI_{}", self.name)];
+        names.extend(self.is("large").then(|| format!("MPI_{}_c", self.name)));
+        names.extend(self.is("mpix").then(|| format!("MPIX_{}", self.name)));
+        names
+    }
+}
+
+pub fn parse(table: &str) -> Vec<Row> {
+    let lines = table.lines();
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines
+        .map(|line| parse_row(line).unwrap_or_else(|| panic!("malformed line: {line}")))
+        .collect()
+}
+
+fn parse_row(line: &str) -> Option<Row> {
+    let (name, rest) = line.split_once('(')?;
+    let (parameters, rest) = rest.split_once(')')?;
+    let mut parts = rest.split(" -> ").flat_map(|part| part.split(" as "));
+    let parameters = parameters.split_terminator(", ").map(|spelled| Parameter {
+        name: spelled.trim_end_matches('$').to_owned(),
+    });
+    Some(Row {
+        name: name.to_owned(),
+        parameters: parameters.collect(),
+        marks: parts.next()?.split_whitespace().map(String::from).collect(),
+        rule: parts.next().map(String::from),
+        operation: parts.next().map(String::from),
+    })
+}

@@ -1,0 +1,192 @@
+//! The append-only store of all measurements, in memory that another process can read at any
+//! time, also after this one has died.
+//!
+//! Records refer to each other by offset. They are never moved or freed.
+
+mod memory;
+pub mod records;
+
+use std::fs::File;
+use std::io;
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU32};
+
+use memory::{BLOCK, Blocks, Growth};
+use records::{Header, Listed, Text};
+
+/// This process's arena.
+pub static ARENA: Arena = Arena::new();
+
+/// Records start on cache lines, so that two threads never write to one.
+const ALIGNMENT: usize = 64;
+/// Longer text is cut.
+const MAX_TEXT: usize = 1 << 16;
+
+/// A type that can live in an arena.
+///
+/// # Safety
+/// It must consist of atomic integers only, so that all bit patterns are valid and another
+/// thread may write while it is read, and must need no more than [`ALIGNMENT`].
+pub unsafe trait Record {}
+
+/// The place of a record. 0 is none, as the header lies there.
+pub struct Offset<T>(u32, PhantomData<T>);
+
+impl<T> Clone for Offset<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+impl<T> Copy for Offset<T> {}
+
+impl<T> Offset<T> {
+    pub const NONE: Self = Self(0, PhantomData);
+
+    /// Identifies the record within its arena.
+    #[inline(always)]
+    pub fn id(self) -> u32 {
+        self.0
+    }
+}
+
+/// A stored offset.
+#[repr(transparent)]
+pub struct Link<T>(AtomicU32, PhantomData<T>);
+
+impl<T> Link<T> {
+    pub const fn none() -> Self {
+        Self(AtomicU32::new(0), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<Offset<T>> {
+        let offset = self.0.load(Acquire);
+        (offset != 0).then_some(Offset(offset, PhantomData))
+    }
+
+    /// Publishes a record, which must be filled in by now.
+    pub fn set(&self, offset: Offset<T>) {
+        self.0.store(offset.0, Release);
+    }
+}
+
+impl<T: Listed> Link<T> {
+    /// Publishes a record at the head of the list that starts here.
+    pub fn push(&self, offset: Offset<T>, record: &T) {
+        let _ = self.0.fetch_update(Release, Relaxed, |head| {
+            record.next().0.store(head, Relaxed);
+            Some(offset.0)
+        });
+    }
+}
+
+pub struct Arena {
+    blocks: Blocks,
+    growth: Mutex<Growth>,
+}
+
+impl Arena {
+    const fn new() -> Self {
+        Self {
+            blocks: Blocks::new(),
+            growth: Mutex::new(Growth::new()),
+        }
+    }
+
+    /// Makes the header. It must come before any other record.
+    pub fn start(&self) -> Option<&Header> {
+        self.growth.lock().ok()?.share();
+        self.allocate().map(|(_, header)| header)
+    }
+
+    /// Maps another process's arena, as far as it reaches now, for reading.
+    pub fn open(file: &File) -> io::Result<Box<Self>> {
+        let arena = Box::new(Self::new());
+        arena.blocks.map_for_reading(file)?;
+        Ok(arena)
+    }
+
+    pub fn header(&self) -> Option<&Header> {
+        self.read(Offset::NONE)
+    }
+
+    /// A zeroed record, or `None` when memory has run out.
+    pub fn allocate<T: Record>(&self) -> Option<(Offset<T>, &T)> {
+        self.allocate_with_tail(0)
+    }
+
+    fn allocate_with_tail<T: Record>(&self, tail: usize) -> Option<(Offset<T>, &T)> {
+        let size = (size_of::<T>() + tail).next_multiple_of(ALIGNMENT);
+        let offset = self.growth.lock().ok()?.take(size, &self.blocks)?;
+        let offset = Offset(offset, PhantomData);
+        Some((offset, self.read(offset)?))
+    }
+
+    pub fn store_text(&self, text: &str) -> Option<Offset<Text>> {
+        let text = &text[..text.floor_char_boundary(MAX_TEXT)];
+        let (offset, record) = self.allocate_with_tail::<Text>(text.len())?;
+        record.length.store(text.len() as u32, Relaxed);
+        for (stored, byte) in self.text_bytes(offset)?.iter().zip(text.bytes()) {
+            stored.store(byte, Relaxed);
+        }
+        Some(offset)
+    }
+
+    pub fn text(&self, link: &Link<Text>) -> Option<String> {
+        let bytes = self.text_bytes(link.get()?)?.iter();
+        String::from_utf8(bytes.map(|byte| byte.load(Relaxed)).collect()).ok()
+    }
+
+    fn text_bytes(&self, offset: Offset<Text>) -> Option<&[AtomicU8]> {
+        let length = self.read(offset)?.length.load(Relaxed) as usize;
+        let start = self.checked_address(offset.0, size_of::<Text>() + length)?;
+        // SAFETY: the range is mapped for as long as the arena lives, and any bytes are valid.
+        Some(unsafe { &*ptr::slice_from_raw_parts(start.add(size_of::<Text>()).cast(), length) })
+    }
+
+    /// The record that a link in this process's own arena points to, unchecked.
+    ///
+    /// # Safety
+    /// This arena must have allocated the offset.
+    #[inline(always)]
+    pub unsafe fn get<T: Record>(&self, offset: Offset<T>) -> &T {
+        // SAFETY: allocated records are mapped, aligned and valid for as long as the arena lives.
+        unsafe { &*self.blocks.address(offset.0).cast() }
+    }
+
+    /// A record, unless the offset is out of bounds, as it may be after a program has crashed.
+    pub fn read<T: Record>(&self, offset: Offset<T>) -> Option<&T> {
+        // SAFETY: the address is mapped and aligned, and any bytes are a valid record.
+        Some(unsafe { &*self.checked_address(offset.0, size_of::<T>())?.cast() })
+    }
+
+    fn checked_address(&self, offset: u32, size: usize) -> Option<*mut u8> {
+        let start = offset as usize;
+        let is_whole = start % BLOCK + size <= BLOCK && start + size <= self.blocks.usable();
+        (is_whole && start.is_multiple_of(ALIGNMENT)).then(|| self.blocks.address(offset))
+    }
+
+    /// The records of a list, oldest first.
+    pub fn list<T: Listed>(&self, head: &Link<T>) -> Vec<(Offset<T>, &T)> {
+        let visit = |link: &Link<T>| link.get().and_then(|at| Some((at, self.read(at)?)));
+        let newest_first = std::iter::successors(visit(head), |(_, record)| visit(record.next()));
+        // The bound ends a list that damage has made circular.
+        let mut records: Vec<_> = newest_first
+            .take(self.blocks.usable() / ALIGNMENT)
+            .collect();
+        records.reverse();
+        records
+    }
+
+    /// In a forked child: replaces the parent's memory with blank pages, so that timers still
+    /// open on the child's stack write nowhere that matters.
+    pub fn detach(&self) {
+        self.blocks.blank();
+        if let Ok(mut growth) = self.growth.try_lock() {
+            growth.unshare();
+        }
+    }
+}

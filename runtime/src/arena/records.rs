@@ -1,0 +1,227 @@
+//! The layout of an arena. One thread writes each number; any thread or process may read it.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use super::{Link, Record};
+
+/// Marks an arena with this layout. Arenas last only for a run, so no other layout is read.
+pub const MAGIC: u64 = u64::from_be_bytes(*b"rankpr01");
+
+/// A number with one writer, which therefore needs no locked instruction.
+#[repr(transparent)]
+pub struct Number(AtomicU64);
+
+impl Number {
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+}
+
+/// The count, sum and range of a series of values.
+#[repr(C)]
+pub struct Tally {
+    pub count: Number,
+    pub sum: Number,
+    /// Stored with its bits flipped, so that a zeroed tally is empty.
+    inverted_min: Number,
+    pub max: Number,
+}
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(&self, value: u64) {
+        self.count.add(1);
+        self.sum.add(value);
+        self.inverted_min.set(self.inverted_min.get().max(!value));
+        self.max.set(self.max.get().max(value));
+    }
+
+    pub fn min(&self) -> u64 {
+        !self.inverted_min.get()
+    }
+}
+
+#[repr(C)]
+pub struct Header {
+    pub magic: Number,
+    /// 1 where ticks are the CPU's counter, 0 where they are nanoseconds.
+    pub uses_counter: Number,
+    pub start_counter: Number,
+    pub start_nanoseconds: Number,
+    pub rank: Number,
+    pub threads: Link<ThreadRecord>,
+    pub metadata: Link<Entry>,
+}
+
+/// A length, which that many bytes of UTF-8 follow.
+#[repr(C)]
+pub struct Text {
+    pub length: AtomicU32,
+}
+
+/// A piece of metadata. It replaces earlier ones of its name.
+#[repr(C)]
+pub struct Entry {
+    next: Link<Self>,
+    pub name: Link<Text>,
+    pub value: Link<Text>,
+}
+
+#[repr(C)]
+pub struct Timer {
+    pub name: Link<Text>,
+    pub groups: Link<Text>,
+}
+
+#[repr(C)]
+pub struct ThreadRecord {
+    next: Link<Self>,
+    /// The call tree. A parent is older than its children.
+    pub nodes: Link<Node>,
+    pub sizes: Link<Sizes>,
+}
+
+/// One call path of one thread. It is open at most once at a time, as recursion makes a new path.
+#[repr(C)]
+pub struct Node {
+    pub parent: Link<Self>,
+    pub timer: Link<Timer>,
+    /// The tick at which the open call began, or 0.
+    pub started: Number,
+    /// The stack address of the open call, which tells whether a `longjmp` has abandoned it.
+    pub frame: Number,
+    /// Finished calls, in ticks.
+    pub calls: Tally,
+    /// The total message size plus 1, or 0 where calls have no size.
+    bytes_and_one: Number,
+    /// The histogram of finished calls. Octaves are made on first use.
+    pub octaves: [Link<Octave>; OCTAVES],
+    next: Link<Self>,
+}
+
+impl Node {
+    #[inline(always)]
+    pub fn add_bytes(&self, bytes: u64) {
+        let total = self.bytes_and_one.get().max(1).saturating_add(bytes);
+        self.bytes_and_one.set(total);
+    }
+
+    pub fn bytes(&self) -> Option<u64> {
+        self.bytes_and_one.get().checked_sub(1)
+    }
+}
+
+/// They reach 2^50 ticks, some four days. Longer calls share the last bucket.
+pub const OCTAVES: usize = 47;
+/// The middle of a bucket is within 3.2% of all that it holds.
+const BUCKETS: usize = 16;
+
+/// Octave 0 counts the values 0 to 15 exactly; octave `n` divides 2^(n+3) to 2^(n+4) evenly.
+#[repr(C)]
+pub struct Octave(pub [Number; BUCKETS]);
+
+impl Octave {
+    /// The octave and bucket of a duration.
+    #[inline(always)]
+    pub fn locate(ticks: u64) -> (usize, usize) {
+        let ticks = ticks.min((1 << (OCTAVES + 3)) - 1);
+        let shift = (ticks | BUCKETS as u64).ilog2() - BUCKETS.ilog2();
+        let index = shift as usize * BUCKETS + (ticks >> shift) as usize;
+        ((index / BUCKETS).min(OCTAVES - 1), index % BUCKETS)
+    }
+
+    /// The duration in the middle of a bucket.
+    pub fn middle(octave: usize, bucket: usize) -> f64 {
+        let Some(shift) = octave.checked_sub(1) else {
+            return bucket as f64;
+        };
+        let (lowest, width) = (((BUCKETS + bucket) as u64) << shift, 1_u64 << shift);
+        lowest as f64 + (width - 1) as f64 / 2.0
+    }
+}
+
+/// The sizes of one thread's messages to one rank, or in one operation.
+#[repr(C)]
+pub struct Sizes {
+    pub bytes: Tally,
+    /// The low and high half of a 128-bit sum. Floats would raise the program's exception flags.
+    squares: [Number; 2],
+    /// The operation's name, or none for point-to-point messages.
+    pub operation: Link<Text>,
+    /// The receiver's world rank, or [`Self::NO_RANK`].
+    pub receiver: AtomicU32,
+    next: Link<Self>,
+}
+
+impl Sizes {
+    pub const NO_RANK: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn add(&self, bytes: u64) {
+        self.bytes.add(bytes);
+        let square = u128::from(bytes) * u128::from(bytes);
+        let sum = self.sum_of_squares().wrapping_add(square);
+        self.squares[0].set(sum as u64);
+        self.squares[1].set((sum >> 64) as u64);
+    }
+
+    #[inline(always)]
+    pub fn sum_of_squares(&self) -> u128 {
+        u128::from(self.squares[1].get()) << 64 | u128::from(self.squares[0].get())
+    }
+}
+
+/// A record that is part of a list.
+pub trait Listed: Record + Sized {
+    fn next(&self) -> &Link<Self>;
+}
+
+macro_rules! records {
+    ($($single:ty),*; $($listed:ty),*) => {
+        // SAFETY: every field above is an atomic integer of at most 8 bytes, or an array of them.
+        $(unsafe impl Record for $single {})*
+        // SAFETY: as above.
+        $(unsafe impl Record for $listed {})*
+        $(impl Listed for $listed {
+            fn next(&self) -> &Link<Self> {
+                &self.next
+            }
+        })*
+    };
+}
+records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_fill_whole_cache_lines() {
+        assert_eq!([size_of::<Node>(), size_of::<Octave>()], [256, 128]);
+        assert!(size_of::<Sizes>() <= 64);
+    }
+
+    #[test]
+    fn a_bucket_stands_for_its_values_within_3_2_percent() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let sampled = (0..100_000).map(|_| random.u64(..1 << 50) >> random.u32(..50));
+        for ticks in (0..5_000).chain(sampled) {
+            let (octave, bucket) = Octave::locate(ticks);
+            let error = (Octave::middle(octave, bucket) - ticks as f64).abs();
+            assert!(error <= 0.032 * ticks as f64, "{ticks} is off by {error}");
+        }
+        assert_eq!(Octave::locate(u64::MAX), (OCTAVES - 1, BUCKETS - 1));
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds symbols of the MPI library, also when the program has loaded it privately, as Python does.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{ptr, slice};
+
+/// The library in which the last private search succeeded. We keep it open.
+static PRIVATE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+
+/// An executable or shared library in this process.
+pub struct Module {
+    pub path: CString,
+    /// What its addresses are shifted by.
+    pub base: usize,
+    pub segments: Vec<libc::Elf64_Phdr>,
+}
+
+pub fn modules() -> Vec<Module> {
+    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a module that stays loaded during this call, and `list` is
+        // the vector passed below.
+        unsafe {
+            let info = &*info;
+            (*list.cast::<Vec<Module>>()).push(Module {
+                path: CStr::from_ptr(info.dlpi_name).to_owned(),
+                base: info.dlpi_addr as usize,
+                segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).to_vec(),
+            });
+        }
+        0
+    }
+    let mut list: Vec<Module> = Vec::new();
+    // SAFETY: the callback matches its data.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut list).cast()) };
+    list
+}
+
+impl Module {
+    /// The loaded segment that holds an address.
+    pub fn segment_at(&self, address: usize) -> Option<&libc::Elf64_Phdr> {
+        let mut loaded = self
+            .segments
+            .iter()
+            .filter(|segment| segment.p_type == libc::PT_LOAD);
+        loaded.find(|segment| self.range_of(segment).contains(&address))
+    }
+
+    pub fn range_of(&self, segment: &libc::Elf64_Phdr) -> std::ops::Range<usize> {
+        let start = self.base + segment.p_vaddr as usize;
+        start..start + segment.p_memsz as usize
+    }
+}
+
+fn lookup(scope: *mut c_void, name: &CStr) -> Option<*const ()> {
+    // SAFETY: the scope is a pseudo-handle or a library that is open.
+    let address = unsafe { libc::dlsym(scope, name.as_ptr()) };
+    if address.is_null() {
+        // SAFETY: this only clears the failure, which the program would take for its own.
+        unsafe { libc::dlerror() };
+        return None;
+    }
+    Some(address.cast_const().cast())
+}
+
+/// The definition after ours in the global scope: the MPI's, or that of another tool before it.
+pub fn next_definition(name: &CStr) -> Option<*const ()> {
+    lookup(libc::RTLD_NEXT, name)
+}
+
+/// A function that we may define too.
+pub fn function(name: &CStr) -> Option<*const ()> {
+    (next_definition(name).or_else(|| in_private_library(name))).or_else(|| search_modules(name))
+}
+
+/// A function that only the MPI library can have, once [`function`] has found that library.
+pub fn optional_function(name: &CStr) -> Option<*const ()> {
+    next_definition(name).or_else(|| in_private_library(name))
+}
+
+/// A variable. The executable's copy, if it has one, is the one that the library uses.
+pub fn variable(name: &CStr) -> Option<*const ()> {
+    lookup(libc::RTLD_DEFAULT, name).or_else(|| in_private_library(name))
+}
+
+fn in_private_library(name: &CStr) -> Option<*const ()> {
+    let handle = PRIVATE.load(Relaxed);
+    (!handle.is_null()).then(|| lookup(handle, name))?
+}
+
+fn search_modules(name: &CStr) -> Option<*const ()> {
+    let modules = modules();
+    let is_named = |module: &&Module| !module.path.is_empty();
+    let ours = (modules.iter())
+        .find(|module| module.segment_at(lookup as *const () as usize).is_some())?;
+    modules.iter().filter(is_named).find_map(|module| {
+        // SAFETY: RTLD_NOLOAD only takes another reference to what is loaded.
+        let handle =
+            unsafe { libc::dlopen(module.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        if handle.is_null() {
+            return None;
+        }
+        let found =
+            lookup(handle, name).filter(|&address| ours.segment_at(address.addr()).is_none());
+        match found {
+            Some(_) => PRIVATE.store(handle, Relaxed),
+            // SAFETY: this gives back the reference that was taken above.
+            None => drop(unsafe { libc::dlclose(handle) }),
+        }
+        found
+    })
+}

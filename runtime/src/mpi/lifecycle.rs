@@ -1,0 +1,208 @@
+//! What we do when MPI starts and ends.
+
+use std::ffi::c_int;
+use std::sync::Mutex;
+
+use rankprof_profile::names;
+
+use super::Word;
+use super::abi::{self, SUCCESS};
+use super::api::output;
+use super::link::MpiLink;
+use super::world::World;
+use crate::host;
+use crate::output::{self, Job, Parts, RollCall};
+use crate::process::{self, Process, SETTINGS};
+use crate::snapshot::Timescale;
+
+enum Stage {
+    BeforeInit,
+    Running(Run),
+    /// This rank has left a part, to be folded once all ranks are known to have left theirs.
+    Parted(Parts),
+    Done,
+}
+
+struct Run {
+    job: Job,
+    /// Present if every rank is profiled.
+    link: Option<MpiLink>,
+    /// Whether MPI will call us back from `MPI_Finalize`.
+    has_callback: bool,
+    /// The ticks at which `MPI_Init` returned and `MPI_Finalize` was called.
+    work: (u64, Option<u64>),
+}
+
+/// It is never held across a call of the program's.
+static STAGE: Mutex<Stage> = Mutex::new(Stage::BeforeInit);
+
+fn take_run() -> Option<Run> {
+    let mut stage = STAGE.lock().ok()?;
+    match std::mem::replace(&mut *stage, Stage::Done) {
+        Stage::Running(run) => return Some(run),
+        other => *stage = other,
+    }
+    None
+}
+
+pub fn init(call: impl FnOnce() -> c_int) -> c_int {
+    let mut roll_call = None;
+    host::shield_fully(|| {
+        process::get().filter(|_| matches!(STAGE.lock().as_deref(), Ok(Stage::BeforeInit)))?;
+        roll_call = Some(RollCall::sign(Job::from_launcher()));
+        Some(())
+    });
+    let result = call();
+    if result == SUCCESS {
+        host::shield_fully(|| start(process::get_if_started()?, roll_call?));
+    }
+    result
+}
+
+fn start(process: &Process, roll_call: RollCall) -> Option<()> {
+    // SAFETY: MPI_Init has succeeded, and `finish` stops the decoding.
+    let world = super::attach().and_then(|api| unsafe { World::new(api) });
+    let mut job = roll_call.job.clone();
+    if let Some(world) = world {
+        (job.rank, job.size) = (world.rank, Some(world.size));
+    }
+    let is_everyone_here = roll_call.settle(world.map(|world| world.size));
+    // SAFETY: the roll call gives every rank the same answer, and `finish` drops the link.
+    let link =
+        (world.filter(|_| is_everyone_here)).and_then(|world| unsafe { MpiLink::new(world) });
+
+    let mut has_callback = false;
+    match world {
+        Some(world) => {
+            job.is_spawned = is_spawned(world);
+            has_callback = call_back_from_finalize(world).is_some();
+            if SETTINGS.settings.message_sizes {
+                world.start_decoding();
+            }
+        }
+        None => process::note(
+            "this MPI is not one that rankprof knows, so calls are timed without their message sizes",
+        ),
+    }
+    describe(process, &job, world);
+    output::announce(&job, link.is_some());
+    *STAGE.lock().ok()? = Stage::Running(Run {
+        job,
+        link,
+        has_callback,
+        work: (process.clock.now(), None),
+    });
+    Some(())
+}
+
+fn is_spawned(world: &World) -> bool {
+    // SAFETY: MPI is initialised.
+    let parent = output(|parent| unsafe { (world.api.comm_get_parent)(parent) });
+    parent.is_some_and(|parent| world.api.stored_handle(parent) != world.api.abi.comm_null)
+}
+
+/// `MPI_Finalize` first deletes the attributes of `MPI_COMM_SELF`, newest first, while MPI still
+/// works. So ours goes last, after any calls that the program makes from its own.
+fn call_back_from_finalize(world: &World) -> Option<()> {
+    extern "C" fn on_delete(_comm: Word, _key: c_int, _value: Word, _state: Word) -> c_int {
+        host::shield_fully(finish);
+        SUCCESS
+    }
+    let api = world.api;
+    // SAFETY: MPI is initialised.
+    let code = unsafe { (api.comm_set_attr)(api.abi.comm_self, api.attribute_key(on_delete)?, 0) };
+    (code == SUCCESS).then_some(())
+}
+
+fn describe(process: &Process, job: &Job, world: Option<&World>) {
+    process.place_in(job);
+    if let Some(version) = abi::library_version() {
+        let words = version
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .split_whitespace();
+        process.set_metadata("MPI Library Version", &words.collect::<Vec<_>>().join(" "));
+    }
+    if let Some(world) = world {
+        process.set_metadata("MPI ABI", &format!("{:?}", world.api.abi.family));
+    }
+}
+
+pub fn finalize(call: impl FnOnce() -> c_int) -> c_int {
+    host::shield_fully(|| {
+        let process = process::get_if_started()?;
+        let needs_finishing = match &mut *STAGE.lock().ok()? {
+            Stage::Running(run) => {
+                run.work.1 = Some(process.clock.now());
+                !run.has_callback
+            }
+            _ => false,
+        };
+        needs_finishing.then(finish)?
+    });
+    let result = call();
+    host::shield_fully(|| process::get_if_started().and_then(|_| fold_parts()));
+    result
+}
+
+fn finish() -> Option<()> {
+    let process = process::get_if_started()?;
+    let run = take_run()?;
+    World::stop_decoding();
+    // Whatever went wrong here, the other ranks are waiting for this one.
+    let profile = host::shield(|| run.snapshot(process)).unwrap_or_default();
+    let written = match &run.link {
+        Some(link) => output::merge(link, &run.job, &profile),
+        None => Err(std::io::ErrorKind::NotConnected.into()),
+    };
+    if written.is_err() {
+        *STAGE.lock().ok()? = Stage::Parted(Parts::leave(run.job, &profile)?);
+    }
+    Some(())
+}
+
+/// `MPI_Finalize` returns only once every rank has called it, so all parts are there by now.
+fn fold_parts() -> Option<()> {
+    let mut stage = STAGE.lock().ok()?;
+    if let Stage::Parted(parts) = &*stage {
+        parts.fold();
+        *stage = Stage::Done;
+    }
+    Some(())
+}
+
+impl Run {
+    fn snapshot(&self, process: &Process) -> Option<rankprof_profile::Profile> {
+        let (start, end) = self.work;
+        let ticks = end.unwrap_or(process.clock.now()).saturating_sub(start);
+        let time = Timescale::of(process.header).microseconds(ticks);
+        process.set_metadata(names::WORK_TIME, &time.to_string());
+        process.snapshot()
+    }
+}
+
+pub fn abort(call: impl FnOnce() -> c_int) -> c_int {
+    host::shield_fully(|| end_early(process::get_if_started()?, "it called MPI_Abort"));
+    call()
+}
+
+/// The last thing that the process does.
+pub fn exit(process: &Process) -> Option<()> {
+    if matches!(*STAGE.lock().ok()?, Stage::BeforeInit) {
+        let job = Job::from_launcher();
+        process.place_in(&job);
+        output::announce(&job, false);
+        return output::without_mpi(&job, &process.snapshot()?);
+    }
+    fold_parts();
+    end_early(process, "it exited without calling MPI_Finalize")
+}
+
+/// Saves what this rank has, without a word to the others.
+fn end_early(process: &Process, reason: &str) -> Option<()> {
+    // Freeing the communicator would be a collective call.
+    let run = std::mem::ManuallyDrop::new(take_run()?);
+    process.set_metadata(names::INCOMPLETE, reason);
+    output::without_mpi(&run.job, &run.snapshot(process)?)
+}

@@ -1,0 +1,45 @@
+//! Wrappers for every MPI, in one library that is built without MPI's headers.
+
+mod abi;
+mod api;
+mod binding;
+mod communicators;
+mod function;
+mod handle_cache;
+mod library;
+pub mod lifecycle;
+mod link;
+mod redirect;
+mod requests;
+mod sizes;
+mod world;
+mod wrappers;
+
+use std::sync::OnceLock;
+
+use api::Api;
+pub use sizes::ThreadState;
+
+/// Any argument of an MPI function. The 64-bit calling conventions give each its own register or
+/// stack slot, so passing words on leaves the arguments as they were.
+type Word = usize;
+
+/// Looks at the MPI library, once. `None` for an MPI whose handles we cannot read.
+fn attach() -> Option<&'static Api> {
+    static API: OnceLock<Option<Api>> = OnceLock::new();
+    let api = API.get_or_init(|| {
+        let settings = &crate::process::SETTINGS.settings;
+        if settings.wants_profile() {
+            redirect::install(settings.mpi_queries);
+        }
+        Api::load()
+    });
+    api.as_ref()
+}
+
+/// At load time. A program's first call may be one that reaches us only by redirection.
+pub fn attach_if_linked() {
+    if library::next_definition(c"PMPI_Init").is_some() {
+        attach();
+    }
+}

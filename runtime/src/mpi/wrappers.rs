@@ -1,0 +1,17 @@
+//! The wrappers, which the build script derives from `functions.txt`.
+//!
+//! Each is sound for the same reason: its caller keeps the contract of the MPI function that it
+//! stands for, it hands that function the same words, and it reads arguments only as the standard
+//! defines them, once the call has succeeded.
+#![allow(non_snake_case)]
+#![allow(clippy::missing_transmute_annotations, clippy::too_many_arguments)]
+#![allow(clippy::undocumented_unsafe_blocks)]
+
+use std::ffi::c_int;
+use std::mem::transmute;
+
+use super::binding::{C, LargeC};
+use super::function::{Function, Reach};
+use super::{Word, lifecycle, requests};
+
+include!(concat!(env!("OUT_DIR"), "/wrappers.rs"));

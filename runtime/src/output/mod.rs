@@ -1,0 +1,39 @@
+//! Writing the profile out: merged over MPI where every rank is profiled, else through files.
+
+mod directory;
+mod files;
+mod job;
+mod merge;
+mod parts;
+mod report;
+mod roll_call;
+mod shared_file;
+mod tree;
+
+use std::io;
+
+pub use job::Job;
+pub use parts::Parts;
+use rankprof_profile::Profile;
+pub use report::announce;
+pub use roll_call::RollCall;
+pub use tree::Link;
+
+use directory::Destination;
+
+/// Writes the job's profile. Every rank must call this. An error means that the link failed.
+pub fn merge(link: &impl Link, job: &Job, profile: &Profile) -> io::Result<()> {
+    let destination = Destination::from_settings(job);
+    if let Some(outcome) = merge::run(link, profile, report::remarks_on(profile), &destination)? {
+        outcome.tell(job);
+    }
+    Ok(())
+}
+
+/// Writes this rank's profile when the other ranks can be neither reached nor waited for.
+pub fn without_mpi(job: &Job, profile: &Profile) -> Option<()> {
+    if job.size.is_none_or(|size| size == 1) {
+        return merge(&tree::Alone, job, profile).ok();
+    }
+    parts::leave_for_good(job, profile)
+}

@@ -1,0 +1,157 @@
+//! What the user is told when the job starts and when it ends.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rankprof_profile::{Profile, names};
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use super::directory::{self, Destination};
+use super::files::{self, Draft};
+use crate::host::say;
+use crate::process::SETTINGS;
+
+/// Ranks may each have their own, and a screenful is all that anyone reads.
+const MAX_REMARKS: usize = 20;
+
+/// Tells of problems while there is still time to cancel the job.
+pub fn announce(job: &Job, is_everyone_here: bool) {
+    if SETTINGS.settings.verbose {
+        let route = if is_everyone_here {
+            "over MPI"
+        } else {
+            "without MPI"
+        };
+        say(format!(
+            "{job:?} will be written {route}, with {:?}",
+            SETTINGS.settings
+        ));
+    }
+    if job.rank != 0 {
+        return;
+    }
+    SETTINGS.warnings.iter().for_each(say);
+    let probed = Destination::from_settings(job)
+        .try_each(|path| directory::probe(path).map(|()| path.to_owned()));
+    match probed {
+        (_, None) => {}
+        (Some(other), Some(failure)) => say(format!(
+            "{failure}; unless that changes, the profile will go to {other:?}. Set PROFILEDIR to choose"
+        )),
+        (None, Some(failure)) => say(format!(
+            "{failure}; unless that changes, the profile will be lost. Set PROFILEDIR to choose"
+        )),
+    }
+}
+
+/// The warnings and notes of some ranks, each once.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Remarks(pub BTreeSet<String>);
+
+impl Remarks {
+    pub fn absorb(&mut self, other: Self) {
+        let room = MAX_REMARKS.saturating_sub(self.0.len());
+        let new: Vec<String> = other.0.difference(&self.0).take(room).cloned().collect();
+        self.0.extend(new);
+    }
+}
+
+pub fn remarks_on(profile: &Profile) -> Remarks {
+    let metadata = profile.threads.iter().flat_map(|thread| &thread.metadata);
+    let notes = metadata
+        .filter(|(name, _)| name.starts_with(names::NOTE))
+        .map(|(_, note)| note);
+    Remarks(notes.chain(&SETTINGS.warnings).cloned().collect())
+}
+
+/// How writing went.
+#[derive(Default)]
+pub struct Outcome {
+    /// The merged file, or the directory of text profiles. `None` if nothing could be written.
+    pub path: Option<PathBuf>,
+    is_text: bool,
+    /// Where an earlier profile was moved.
+    earlier: Option<PathBuf>,
+    /// Why the profile, or some of it, is not where it was wanted.
+    pub failure: Option<String>,
+    pub ranks: u32,
+    pub remarks: Remarks,
+}
+
+impl Outcome {
+    /// Publishes the first draft that `write` manages.
+    pub fn of_merged(
+        destination: &Destination,
+        name: &str,
+        mut write: impl FnMut(&Path) -> io::Result<Draft>,
+    ) -> Self {
+        Self::of(destination, false, |directory| {
+            let path = directory.join(name);
+            Ok((write(directory)?.publish(&path)?, path))
+        })
+    }
+
+    /// Takes the first directory that can be cleared for text profiles and suits `write`.
+    pub fn of_text(
+        destination: &Destination,
+        mut write: impl FnMut(&Path) -> io::Result<()>,
+    ) -> Self {
+        Self::of(destination, true, |directory| {
+            let earlier = files::clear_for_text(directory)?;
+            write(directory).map(|()| (earlier, directory.to_owned()))
+        })
+    }
+
+    fn of(
+        destination: &Destination,
+        is_text: bool,
+        write: impl FnMut(&Path) -> io::Result<(Option<PathBuf>, PathBuf)>,
+    ) -> Self {
+        let (written, failure) = destination.try_each(write);
+        let (earlier, path) = written.unzip();
+        Self {
+            path,
+            is_text,
+            earlier: earlier.flatten(),
+            failure,
+            ..Self::default()
+        }
+    }
+
+    pub fn tell(&self, job: &Job) {
+        let is_news = |remark: &&String| job.rank != 0 || !SETTINGS.warnings.contains(remark);
+        self.remarks
+            .0
+            .iter()
+            .filter(is_news)
+            .chain(&self.failure)
+            .for_each(say);
+        let Some(path) = &self.path else {
+            return say("no other directory could be written to either, so the profile is lost");
+        };
+        let ranks = match job.size {
+            Some(size) if size != self.ranks => format!("{} of {size} ranks", self.ranks),
+            _ if self.ranks == 1 => "1 rank".to_owned(),
+            _ => format!("{} ranks", self.ranks),
+        };
+        let earlier = self.earlier.as_deref().and_then(Path::file_name);
+        let earlier =
+            earlier.map(|name| format!(" (the earlier one is now {})", quoted(name.as_ref())));
+        let (path, earlier) = (quoted(path), earlier.unwrap_or_default());
+        let next = match self.is_text {
+            true => format!("cd {path} && pprof"),
+            false => format!("analyze view {path}"),
+        };
+        say(format!(
+            "wrote the profile of {ranks}{earlier}; next: {next}"
+        ));
+    }
+}
+
+/// A path as it must be typed into a shell.
+pub fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
+}

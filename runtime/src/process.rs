@@ -1,0 +1,205 @@
+//! What the whole process shares, from being loaded to exiting.
+//!
+//! Loading does next to nothing, since launchers and shell scripts inherit the preload. All else
+//! waits for the first measured call.
+
+use std::collections::BTreeSet;
+use std::ffi::{c_int, c_void};
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, Mutex, OnceLock};
+use std::time::SystemTime;
+use std::{env, ptr};
+
+use rankprof_profile::{Profile, names};
+use rankprof_settings::Loaded;
+use rustc_hash::FxHashMap;
+
+use crate::arena::ARENA;
+use crate::arena::records::{Entry, Header, MAGIC, Timer};
+use crate::clock::{Clock, Moment};
+use crate::output::Job;
+use crate::recorder::{Recorder, TimerId};
+use crate::{host, metadata, mpi, snapshot, thread};
+
+/// More notes than this would bury the first, which is the one that matters.
+const MAX_NOTES: usize = 20;
+
+/// When and where the program started.
+pub struct Start {
+    pub moment: Moment,
+    pub time: SystemTime,
+    pub directory: PathBuf,
+}
+
+pub static START: LazyLock<Start> = LazyLock::new(|| Start {
+    moment: Moment::now(),
+    time: SystemTime::now(),
+    directory: env::current_dir().unwrap_or_default(),
+});
+
+pub static SETTINGS: LazyLock<Loaded> = LazyLock::new(|| {
+    let executable = env::current_exe().ok();
+    rankprof_settings::load(env::vars_os(), &START.directory, executable.as_deref())
+});
+
+static PROCESS: OnceLock<Option<Process>> = OnceLock::new();
+static IS_FORKED_CHILD: AtomicBool = AtomicBool::new(false);
+
+pub struct Process {
+    pub header: &'static Header,
+    pub clock: Clock,
+    timers: Mutex<FxHashMap<String, TimerId>>,
+    notes: Mutex<BTreeSet<String>>,
+    /// Made first, so that the main thread is thread 0 whoever measures first.
+    main_recorder: Mutex<Option<Recorder>>,
+}
+
+/// The measuring process, started on first use. `None` where profiling is off.
+pub fn get() -> Option<&'static Process> {
+    if IS_FORKED_CHILD.load(Relaxed) {
+        return None;
+    }
+    PROCESS.get_or_init(Process::start).as_ref()
+}
+
+/// The same, but it never starts measuring.
+pub fn get_if_started() -> Option<&'static Process> {
+    PROCESS.get().and_then(|_| get())
+}
+
+impl Process {
+    fn start() -> Option<Self> {
+        if !SETTINGS.settings.wants_profile() {
+            return None;
+        }
+        // SAFETY: the handler stays loaded, and makes only calls that are safe after a fork.
+        unsafe { libc::pthread_atfork(None, None, Some(detach_child)) };
+        let process = Self {
+            header: ARENA.start()?,
+            clock: Clock::best(),
+            timers: Mutex::default(),
+            notes: Mutex::default(),
+            main_recorder: Mutex::default(),
+        };
+        let header = process.header;
+        header
+            .uses_counter
+            .set(u64::from(process.clock == Clock::Counter));
+        header.start_counter.set(START.moment.counter);
+        header.start_nanoseconds.set(START.moment.nanoseconds);
+        header.magic.set(MAGIC);
+        let main = process.recorder_since(START.moment.ticks(process.clock));
+        *process.main_recorder.lock().ok()? = main;
+        for (name, value) in metadata::of_process(process.clock) {
+            process.set_metadata(&name, &value);
+        }
+        Some(process)
+    }
+
+    /// The recorder for the calling thread.
+    pub fn new_recorder(&self) -> Option<Recorder> {
+        let is_main = rustix::thread::gettid() == rustix::process::getpid();
+        let main = self.main_recorder.lock().ok()?.take_if(|_| is_main);
+        main.or_else(|| self.recorder_since(self.clock.now()))
+    }
+
+    fn recorder_since(&self, started: u64) -> Option<Recorder> {
+        let root = self.timer(names::ROOT_TIMER, "TAU_UTILITY")?;
+        Recorder::new(&self.header.threads, root, self.clock, started)
+    }
+
+    /// The timer of this name. The groups of its first use stick.
+    pub fn timer(&self, name: &str, groups: &str) -> Option<TimerId> {
+        let mut timers = self.timers.lock().ok()?;
+        if let Some(&id) = timers.get(name) {
+            return Some(id);
+        }
+        let (id, timer) = ARENA.allocate::<Timer>()?;
+        timer.name.set(ARENA.store_text(name)?);
+        timer.groups.set(ARENA.store_text(groups)?);
+        timers.insert(name.to_owned(), id);
+        Some(id)
+    }
+
+    pub fn set_metadata(&self, name: &str, value: &str) -> Option<()> {
+        let (offset, entry) = ARENA.allocate::<Entry>()?;
+        entry.name.set(ARENA.store_text(name)?);
+        entry.value.set(ARENA.store_text(value)?);
+        self.header.metadata.push(offset, entry);
+        Some(())
+    }
+
+    /// Says which rank of how many this is.
+    pub fn place_in(&self, job: &Job) {
+        self.header.rank.set(job.rank.into());
+        if let Some(size) = job.size {
+            self.set_metadata(names::WORLD_SIZE, &size.to_string());
+        }
+    }
+
+    /// All that has been measured so far, with open timers valued at this moment.
+    pub fn snapshot(&self) -> Option<Profile> {
+        let directory = env::current_dir().unwrap_or_default();
+        self.set_metadata("CWD", &directory.to_string_lossy());
+        let mut profile = snapshot::take(&ARENA, &SETTINGS.settings)?;
+        // Notes are kept outside the arena, because a full arena is one of the things to note.
+        let notes = self.notes.lock().ok()?;
+        let named = (1..).map(|number| format!("{}{number}", names::NOTE));
+        (profile.threads.first_mut()?.metadata).extend(named.zip(notes.iter().cloned()));
+        Some(profile)
+    }
+}
+
+/// Keeps something that a reader of the numbers should know, once, for the profile and the user.
+pub fn note(text: &str) {
+    host::shield(|| {
+        let mut notes = get_if_started()?.notes.lock().ok()?;
+        if notes.len() < MAX_NOTES && !notes.contains(text) {
+            notes.insert(text.to_owned());
+        }
+        Some(())
+    });
+}
+
+extern "C" fn detach_child() {
+    IS_FORKED_CHILD.store(true, Relaxed);
+    thread::retire();
+    ARENA.detach();
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = on_load;
+
+extern "C" fn on_load() {
+    host::shield(|| {
+        LazyLock::force(&START);
+        mpi::attach_if_linked();
+        Some(())
+    });
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static ON_UNLOAD: extern "C" fn() = on_unload;
+
+extern "C" fn on_unload() {
+    unsafe extern "C" {
+        fn __cxa_atexit(
+            run: extern "C" fn(*mut c_void),
+            with: *mut c_void,
+            of: *mut c_void,
+        ) -> c_int;
+    }
+    extern "C" fn on_exit(_: *mut c_void) {
+        host::shield_fully(|| mpi::lifecycle::exit(get_if_started()?));
+    }
+    // Another library's destructor may yet call MPI_Finalize. A handler that is registered now,
+    // and belongs to no library, runs after them all.
+    if get_if_started().is_some() {
+        // SAFETY: the handler stays mapped, as the library is never unloaded.
+        unsafe { __cxa_atexit(on_exit, ptr::null_mut(), ptr::null_mut()) };
+    }
+}

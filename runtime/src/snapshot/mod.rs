@@ -1,0 +1,90 @@
+//! Turns an arena, ours or another process's, into a profile.
+
+mod sizes;
+mod timers;
+
+use std::fs::File;
+use std::io;
+
+use indexmap::{IndexMap, IndexSet};
+use rankprof_profile::{Definitions, Profile, ThreadId, ThreadProfile, names};
+use rankprof_settings::Settings;
+
+use crate::arena::Arena;
+use crate::arena::records::{Header, MAGIC};
+use crate::clock::{Clock, Moment};
+
+/// Reads what a rank on this machine has measured so far, from its open arena: the entry of
+/// `/proc/PID/fd` that points to `memfd:rankprof-arena`. The rank may have died since.
+pub fn read_arena(file: &File) -> io::Result<Profile> {
+    let profile = take(&*Arena::open(file)?, &Settings::default());
+    profile.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "not a rankprof arena"))
+}
+
+/// The profile as it stands, with open timers valued at this moment.
+pub fn take(arena: &Arena, settings: &Settings) -> Option<Profile> {
+    let header = arena
+        .header()
+        .filter(|header| header.magic.get() == MAGIC)?;
+    let depth = settings.call_paths.then_some(settings.call_path_depth);
+    let mut timers = timers::Rows::new(arena, Timescale::of(header), depth);
+    let mut events = IndexSet::new();
+    let mut threads = Vec::new();
+    for ((_, record), thread) in arena.list(&header.threads).into_iter().zip(0..) {
+        let mut profile = ThreadProfile {
+            id: ThreadId {
+                node: header.rank.get() as u32,
+                context: 0,
+                thread,
+            },
+            events: sizes::rows(arena, record, &mut events),
+            ..ThreadProfile::default()
+        };
+        timers.fill(record, &mut profile);
+        threads.push(profile);
+    }
+    let entries = arena.list(&header.metadata).into_iter();
+    let metadata: IndexMap<String, String> = entries
+        .filter_map(|(_, entry)| arena.text(&entry.name).zip(arena.text(&entry.value)))
+        .collect();
+    threads.first_mut()?.metadata = metadata.into_iter().collect();
+    let definitions = Definitions {
+        metrics: vec![names::TIME_METRIC.to_owned()],
+        timers: timers.into_definitions(),
+        events: events.into_iter().collect(),
+    };
+    Some(Profile {
+        definitions,
+        threads,
+    })
+}
+
+/// The moment of a snapshot, and the length of a tick.
+#[derive(Clone, Copy)]
+pub struct Timescale {
+    now: u64,
+    microseconds_per_tick: f64,
+}
+
+impl Timescale {
+    pub fn of(header: &Header) -> Self {
+        let clock = match header.uses_counter.get() {
+            0 => Clock::Monotonic,
+            _ => Clock::Counter,
+        };
+        let start = Moment {
+            counter: header.start_counter.get(),
+            nanoseconds: header.start_nanoseconds.get(),
+        };
+        let now = Moment::now();
+        Self {
+            now: now.ticks(clock),
+            microseconds_per_tick: now.microseconds_per_tick(start, clock),
+        }
+    }
+
+    /// Rounded to the nanosecond, as further digits are noise that files would have to carry.
+    pub fn microseconds(self, ticks: u64) -> f64 {
+        (ticks as f64 * self.microseconds_per_tick * 1e3).round() / 1e3
+    }
+}
