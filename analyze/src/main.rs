@@ -1,1 +1,34 @@
-fn main() {}
+//! The `analyze` command.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use rankprof_analyze::{Command, Streams, printable};
+
+/// The status of any failure. 1 is kept for a verdict, such as a regression.
+const FAILURE: u8 = 2;
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let streams = Streams {
+        out: &mut out,
+        warnings: &mut io::stderr(),
+        terminal_width: terminal_size::terminal_size_of(io::stdout()).map(|(w, _)| w.0.into()),
+    };
+    let Err(error) = command.run(streams).and_then(|()| Ok(out.flush()?)) else {
+        return ExitCode::SUCCESS;
+    };
+    let kind = error.downcast_ref().map(io::Error::kind);
+    if kind == Some(ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    // With standard error closed too, the status is all that is left to give.
+    let _ = writeln!(
+        io::stderr(),
+        "analyze: {}",
+        printable(&format!("{error:#}"))
+    );
+    ExitCode::from(FAILURE)
+}

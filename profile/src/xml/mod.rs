@@ -1,5 +1,7 @@
 //! Merged XML, `tauprofile.xml`.
 
+#[cfg(feature = "read")]
+pub(crate) mod read;
 mod write;
 
 pub use write::{write_head, write_profile, write_tail, write_threads};

@@ -1,0 +1,69 @@
+//! Packs, summarises and exports profiles. The `analyze` command is a thin layer over this.
+//!
+//! ```no_run
+//! let csv = rankprof_analyze::run(["view", "tauprofile.xml", "--format", "csv"])?;
+//! assert!(csv.starts_with("metric,event,quantity"));
+//! # anyhow::Ok(())
+//! ```
+
+mod export;
+mod load;
+mod matrix;
+mod output;
+mod pack;
+mod subtree;
+mod view;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::Parser;
+
+pub use output::printable;
+
+/// Packs, summarises and exports the profiles of rankprof and TAU.
+#[derive(Debug, Parser)]
+#[command(name = "analyze", version)]
+pub enum Command {
+    /// Store a profile as one Parquet file, which opens at once and in any data tool
+    Pack(pack::Options),
+    /// Show where the time went
+    View(view::Options),
+    /// Print every thread's rows as CSV or JSON
+    Export(export::Options),
+}
+
+/// Where a command's output goes.
+pub struct Streams<'a> {
+    /// The result.
+    pub out: &'a mut dyn Write,
+    /// What a reader of CSV or JSON should know, such as that ranks are missing.
+    pub warnings: &'a mut dyn Write,
+    /// The number of columns, if `out` is a terminal.
+    pub terminal_width: Option<usize>,
+}
+
+impl Command {
+    /// Does what the command line asks.
+    pub fn run(&self, streams: Streams) -> Result<()> {
+        match self {
+            Self::Pack(options) => pack::run(options, streams),
+            Self::View(options) => view::run(options, streams),
+            Self::Export(options) => export::run(options, streams),
+        }
+    }
+}
+
+/// Runs `analyze` with these arguments in this process, and gives its standard output.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<String> {
+    let arguments = arguments.into_iter().map(Into::into);
+    let command = Command::try_parse_from(["analyze".into()].into_iter().chain(arguments))?;
+    let mut out = Vec::new();
+    command.run(Streams {
+        out: &mut out,
+        warnings: &mut io::stderr(),
+        terminal_width: None,
+    })?;
+    Ok(String::from_utf8(out)?)
+}

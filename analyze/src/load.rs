@@ -1,0 +1,127 @@
+//! Reads the part of a profile that a view is about.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rankprof_profile::Definitions;
+use rankprof_profile::input::{Block, Input, Wanted};
+use rankprof_profile::statistics::{Collector, RankSet, Statistics};
+
+use crate::subtree::Subtree;
+
+/// Which threads and calls a view covers.
+#[derive(Debug, clap::Args)]
+pub struct Selection {
+    /// Only this rank
+    #[arg(long, value_name = "N")]
+    pub rank: Option<u32>,
+    /// Only this thread of each rank; 0 is the main thread
+    #[arg(long, value_name = "N")]
+    pub thread: Option<u32>,
+    /// Only this timer and what ran under it
+    #[arg(long, value_name = "TIMER")]
+    pub under: Option<String>,
+}
+
+impl Selection {
+    fn is_whole(&self) -> bool {
+        self.rank.is_none() && self.thread.is_none() && self.under.is_none()
+    }
+
+    /// Such as `thread 1 of rank 3`, or nothing when all threads are selected.
+    pub fn threads(&self) -> Option<String> {
+        match (self.thread, self.rank) {
+            (Some(thread), Some(rank)) => Some(format!("thread {thread} of rank {rank}")),
+            (Some(thread), None) => Some(format!("thread {thread}")),
+            (None, rank) => rank.map(|rank| format!("rank {rank}")),
+        }
+    }
+}
+
+/// A view's own look at the rows, for what the statistics do not hold.
+pub trait Visitor {
+    /// Which rows it needs in addition to these statistics, if any.
+    fn wanted(&self, stored: &Statistics) -> Option<Wanted>;
+    fn visit(&mut self, block: &Block) -> Result<()>;
+}
+
+impl Visitor for () {
+    fn wanted(&self, _: &Statistics) -> Option<Wanted> {
+        None
+    }
+
+    fn visit(&mut self, _: &Block) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Loaded {
+    pub definitions: Arc<Definitions>,
+    pub statistics: Statistics,
+}
+
+/// Takes the statistics from the file where it has those asked for, and else from one pass over
+/// the rows.
+pub fn load(path: &Path, selection: &Selection, visitor: &mut dyn Visitor) -> Result<Loaded> {
+    let mut input = Input::open(path)?;
+    if selection.is_whole()
+        && let Some(statistics) = input.stored_statistics()?
+    {
+        if let Some(wanted) = visitor.wanted(&statistics) {
+            while let Some(block) = input.next_block(wanted)? {
+                visitor.visit(&block)?;
+            }
+        }
+        return Ok(Loaded {
+            definitions: input.definitions(),
+            statistics,
+        });
+    }
+    load_rows(input, selection, visitor)
+}
+
+fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor) -> Result<Loaded> {
+    let file = input.path().display().to_string();
+    let in_file = |error: anyhow::Error| error.context(file.clone());
+    let wanted = Wanted {
+        rank: selection.rank,
+        ..Wanted::ALL
+    };
+    let mut subtree = selection.under.as_deref().map(Subtree::new);
+    let mut collector = Collector::default();
+    while let Some(mut block) = input.next_block(wanted)? {
+        if let Some(number) = selection.thread {
+            block.threads.retain(|thread| thread.id.thread == number);
+        }
+        if let Some(subtree) = &mut subtree {
+            block = subtree.cut(block).map_err(in_file)?;
+        }
+        collector.add(&block)?;
+        visitor.visit(&block)?;
+    }
+
+    let mut statistics = collector.finish()?;
+    // A summary has no rows, so any other profile need not have its stored statistics decoded.
+    if statistics.timers.is_empty()
+        && let Some(stored) = input.stored_statistics()?
+        && stored.run.summary_only
+    {
+        let cause = "a TAU summary has no thread's rows, so --rank, --thread and --under need more";
+        ensure!(selection.is_whole(), "{file}: {cause}");
+        statistics = stored;
+    }
+    if let Some(threads) = selection.threads() {
+        let is_present = statistics.run.threads > 0;
+        ensure!(is_present, "{file}: the profile has no {threads}");
+        statistics.run.missing_ranks = RankSet::default();
+    }
+    let definitions = match subtree {
+        Some(subtree) => subtree.finish().map_err(in_file)?,
+        None => input.definitions(),
+    };
+    Ok(Loaded {
+        definitions,
+        statistics,
+    })
+}

@@ -1,0 +1,88 @@
+//! User events, and the message sizes among them.
+
+use anyhow::Result;
+use rankprof_profile::names;
+
+use super::Context;
+use crate::output::{Cell, Table, Unit};
+
+const MESSAGE_SIZE: &str = "Message size ";
+/// Joins a user event's name to the call stack under which TAU records it a second time.
+const CONTEXT_SEPARATOR: &str = " : ";
+
+pub(super) fn all<'a>(context: &Context<'a>) -> Result<Table<'a>> {
+    let table = Table {
+        title: "User events, from all threads together".to_owned(),
+        columns: vec!["event", "count", "total", "min", "max", "mean", "stddev"],
+        rows: rows(context, Unit::Count, Some),
+        optional: &["stddev", "total"],
+        footnote: Some("There are none.".to_owned()),
+    };
+    arranged(context, table, "count")
+}
+
+pub(super) fn messages<'a>(context: &Context<'a>) -> Result<Table<'a>> {
+    let operation = |name: &'a str| {
+        if name.starts_with(names::SENT_TO_NODE) || name.contains(CONTEXT_SEPARATOR) {
+            return None;
+        }
+        (name.strip_prefix(names::SIZE_FOR)).or_else(|| name.strip_prefix(MESSAGE_SIZE))
+    };
+    let table = Table {
+        title: "Message sizes, from all threads together".to_owned(),
+        columns: vec![
+            "operation",
+            "messages",
+            "bytes",
+            "min",
+            "max",
+            "mean",
+            "stddev",
+        ],
+        rows: rows(context, Unit::Bytes, operation),
+        optional: &["stddev"],
+        footnote: Some("There are none. TAU_TRACK_MESSAGE=1 records them.".to_owned()),
+    };
+    arranged(context, table, "bytes")
+}
+
+fn arranged<'a>(context: &Context, mut table: Table<'a>, usual: &str) -> Result<Table<'a>> {
+    let options = context.options;
+    (options.arrangement).apply(&mut table, usual, options.limit())?;
+    Ok(table)
+}
+
+/// A row for each event that `label` has a name for.
+fn rows<'a>(
+    context: &Context<'a>,
+    unit: Unit,
+    label: impl Fn(&'a str) -> Option<&'a str>,
+) -> Vec<Vec<Cell<'a>>> {
+    let rows = context.statistics.events.iter().filter_map(|of| {
+        let name = label(&context.definitions.events[of.event as usize])?;
+        let per_value = |sum: Option<f64>| Some(sum? / of.count?);
+        let mean = per_value(of.total);
+        let variance = per_value(of.sum_of_squares)
+            .zip(mean)
+            .map(|(s, m)| s - m * m);
+        // The difference of squares leaves rounding noise where all values are equal.
+        let stddev = variance.map(|v| {
+            if of.min == of.max {
+                0.0
+            } else {
+                v.max(0.0).sqrt()
+            }
+        });
+        let total = of.total.map(|sum| {
+            if unit == Unit::Bytes {
+                sum.round()
+            } else {
+                sum
+            }
+        });
+        let mut row = vec![Cell::name(name), Cell::optional(of.count, Unit::Count)];
+        row.extend([total, of.min, of.max, mean, stddev].map(|v| Cell::optional(v, unit)));
+        Some(row)
+    });
+    rows.collect()
+}

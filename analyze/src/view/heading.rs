@@ -1,0 +1,133 @@
+//! What comes before any timer: the run, what is wrong with its profile, and where the time went.
+
+use rankprof_profile::kind::TimerKind;
+use rankprof_profile::statistics::{Note, RankSet, Run};
+
+use super::{Context, SPREAD_COLUMNS, View, percentage, spread_cells};
+use crate::output::{Cell, Table, Unit, counted};
+use crate::subtree::{CUT_CALL_PATHS, paths_are_cut};
+
+const MOST_NOTES: usize = 10;
+const MOST_RANK_RUNS: usize = 16;
+/// The rows of the phases that the summary leaves to the facts and the title.
+const WHOLE_RUN: [&str; 2] = ["wall time", "work"];
+
+pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
+    let (run, selection) = (context.run, &context.options.selection);
+    let mut size = Vec::new();
+    if !run.summary_only {
+        size.push(counted(run.ranks, "rank"));
+    }
+    if run.is_threaded() {
+        size.push(counted(run.threads, "thread"));
+    }
+    if run.hosts > 0 {
+        size.push(counted(run.hosts, "host"));
+    }
+    let wall = (run.phases.clock).and_then(|clock| *run.phases.whole.get(clock)?);
+    let metrics = &context.definitions.metrics;
+    let facts = [
+        ("Command", run.command.clone()),
+        ("Only", selection.threads()),
+        ("Under", selection.under.clone()),
+        ("Size", Some(size.join(", "))),
+        ("Wall time", wall.map(|wall| Unit::Time.format(wall.max))),
+        ("Metrics", (metrics.len() > 1).then(|| metrics.join(", "))),
+    ];
+    let known = |(label, value): (_, Option<_>)| Some((label, value?));
+    facts.into_iter().filter_map(known).collect()
+}
+
+/// What the profile lacks, and what the runtime noted.
+pub fn gaps(run: &Run) -> Vec<String> {
+    let mut gaps = Vec::new();
+    let missing = run.missing_ranks.count();
+    if missing > 0 {
+        let (ranks, all) = (named(&run.missing_ranks), run.ranks + missing);
+        gaps.push(format!(
+            "Missing from the profile: {ranks} ({missing} of {all})."
+        ));
+    }
+    for (label, notes) in [
+        ("Incomplete on", &run.incomplete),
+        ("Note from", &run.notes),
+    ] {
+        let line = |note: &Note| format!("{label} {}: {}", named(&note.ranks), note.text);
+        gaps.extend(notes.iter().take(MOST_NOTES).map(line));
+        if notes.len() > MOST_NOTES {
+            let more = notes.len() - MOST_NOTES;
+            gaps.push(format!(
+                "{more} more; `analyze export --rows metadata` has all."
+            ));
+        }
+    }
+    gaps
+}
+
+fn named(ranks: &RankSet) -> String {
+    let plural = if ranks.count() == 1 { "" } else { "s" };
+    format!("rank{plural} {ranks:.MOST_RANK_RUNS$}")
+}
+
+pub(super) fn warnings(context: &Context) -> Vec<String> {
+    let mut warnings = gaps(context.run);
+    if context.run.summary_only {
+        let limits = "it has no medians, and its minimum is the smallest value above 0";
+        warnings.push(format!("This is a TAU summary: {limits}."));
+    }
+    let flat = context.timers(context.statistics, Some(TimerKind::Flat));
+    let throttled = flat.filter(|(timer, _)| timer.is_throttled()).count() as u64;
+    if throttled > 0 {
+        let timers = counted(throttled, "throttled timer");
+        warnings.push(format!("{timers}: later calls count as the caller's time."));
+    }
+    if context.options.show == View::Tree && paths_are_cut(&context.definitions.timers) {
+        warnings.push(CUT_CALL_PATHS.to_owned());
+    }
+    warnings
+}
+
+pub(super) fn is_whole_run(row: &[Cell]) -> bool {
+    (row[0].as_text()).is_some_and(|label| WHOLE_RUN.contains(&label))
+}
+
+/// Only the parts of the work have a share, since start-up says little about a long run.
+pub(super) fn phases(context: &Context) -> Table<'static> {
+    let (run, phases) = (context.run, &context.run.phases);
+    let wall = phases.clock.and_then(|clock| *phases.whole.get(clock)?);
+    let parts = [
+        (WHOLE_RUN[0], wall, None),
+        (WHOLE_RUN[1], phases.work, phases.work),
+        ("in MPI", phases.in_mpi, phases.work),
+        ("outside MPI", phases.outside_mpi, phases.work),
+        ("start-up", phases.startup, None),
+        ("shutdown", phases.shutdown, None),
+        ("before and after", phases.before_and_after, None),
+    ];
+    let is_single = run.ranks == 1 && !context.is_for_data();
+    let rows = parts.into_iter().filter(|(_, spread, _)| spread.is_some());
+    let rows = rows.map(|(label, spread, whole)| {
+        let mut row = vec![Cell::text(label), percentage(spread, whole)];
+        let shown = if is_single { 1 } else { SPREAD_COLUMNS.len() };
+        row.extend(spread_cells(spread, Unit::Time).into_iter().take(shown));
+        row.push(context.worst_rank(spread));
+        row
+    });
+    let values: &[&str] = if is_single {
+        &["time"]
+    } else {
+        &SPREAD_COLUMNS
+    };
+    let span = match &context.options.selection.under {
+        Some(_) => "under the timer",
+        None if phases.before_and_after.is_some() => "between MPI_Init and MPI_Finalize",
+        None => "outside start-up and shutdown",
+    };
+    Table {
+        title: format!("Time of a rank, with its share of the time {span}"),
+        columns: [&["phase", "share"], values, &["worst_rank"]].concat(),
+        rows: rows.collect(),
+        optional: &["stddev", "median", "min"],
+        footnote: (wall.is_none()).then(|| "The profile has no wall-clock metric.".to_owned()),
+    }
+}

@@ -1,0 +1,295 @@
+//! `analyze view`: each view is a table, made from the statistics or from a pass over the rows.
+
+mod arrange;
+mod events;
+pub mod heading;
+mod metadata;
+mod pairs;
+mod timers;
+mod tree;
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use clap::ValueEnum;
+use rankprof_profile::kind::{TimerKind, is_time};
+use rankprof_profile::statistics::{Quantity, Run, Spread, Statistics, TimerStatistics};
+use rankprof_profile::{Definitions, Timer};
+
+use self::arrange::Arrangement;
+use crate::Streams;
+use crate::load::{Loaded, Selection, Visitor, load};
+use crate::output::{Cell, Format, Report, Unit};
+
+/// The arguments of `analyze view`.
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// A profile, or a directory that holds one
+    input: PathBuf,
+    /// What to show
+    #[arg(long, value_enum, value_name = "VIEW", default_value_t = View::Summary)]
+    show: View,
+    /// How to write it
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    format: Format,
+    /// The metric to show [default: wall-clock time; all in the CSV and JSON of timers]
+    #[arg(long, value_name = "M")]
+    metric: Option<String>,
+    /// What to do with a thread or rank that never ran a timer
+    #[arg(long, value_enum, default_value_t = Absent::Skip)]
+    absent: Absent,
+    /// Show the spread of timers' inclusive values, not of their exclusive ones
+    #[arg(long)]
+    inclusive: bool,
+    /// Only timers of this group, such as MPI
+    #[arg(long)]
+    group: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    arrangement: Arrangement,
+    /// Fit tables to this many columns [default: the terminal's; no limit in a pipe]
+    #[arg(long, value_name = "COLUMNS")]
+    width: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum View {
+    /// Time in and outside MPI, then the top timers; in CSV and JSON, every timer and call path
+    Summary,
+    /// Time in MPI, outside it, in start-up and in shutdown
+    Phases,
+    /// The flat timers
+    Timers,
+    /// The call tree
+    Tree,
+    /// The call paths, as a list
+    Paths,
+    /// Where TAU's samples fell
+    Samples,
+    /// The times of single calls, and their bytes
+    Calls,
+    /// Message sizes by operation
+    Messages,
+    /// The pairs of ranks that exchanged most bytes
+    Matrix,
+    /// All user events
+    Events,
+    /// What the run recorded about itself
+    Metadata,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Absent {
+    /// Leave it out of the timer's statistics
+    Skip,
+    /// Count it as 0, as ParaProf's mean does
+    Zero,
+}
+
+pub fn run(options: &Options, streams: Streams) -> Result<()> {
+    let is_about_timers = !matches!(
+        options.show,
+        View::Messages | View::Matrix | View::Events | View::Metadata
+    );
+    ensure!(
+        is_about_timers || (options.selection.under.is_none() && options.group.is_none()),
+        "--under and --group select timers, and this view shows none"
+    );
+    let mut by_role = tree::ThreadsByRole::default();
+    let mut pairs = pairs::Heaviest::new(options);
+    let mut entries = metadata::Entries::default();
+    let visitor: &mut dyn Visitor = match options.show {
+        View::Tree => &mut by_role,
+        View::Matrix => &mut pairs,
+        View::Metadata => &mut entries,
+        _ => &mut (),
+    };
+    let loaded = load(&options.input, &options.selection, visitor)?;
+    let context = Context::new(options, &loaded)?;
+
+    let tables = match options.show {
+        View::Summary if context.is_for_data() => vec![timers::table(&context, None)?],
+        View::Summary => {
+            let mut phases = heading::phases(&context);
+            phases.rows.retain(|row| !heading::is_whole_run(row));
+            let phases = Some(phases).filter(|table| table.rows.len() > 1);
+            let top = timers::table(&context, Some(TimerKind::Flat))?;
+            phases.into_iter().chain([top]).collect()
+        }
+        View::Phases => vec![heading::phases(&context)],
+        View::Timers => vec![timers::table(&context, Some(TimerKind::Flat))?],
+        View::Tree => vec![tree::table(&context, by_role)?],
+        View::Paths => vec![timers::table(&context, Some(TimerKind::CallPath))?],
+        View::Samples => vec![timers::table(&context, Some(TimerKind::Sample))?],
+        View::Calls => vec![timers::single_calls(&context)?],
+        View::Messages => vec![events::messages(&context)?],
+        View::Matrix => vec![pairs.table()?],
+        View::Events => vec![events::all(&context)?],
+        View::Metadata => vec![entries.table(&context)?],
+    };
+    let report = Report {
+        facts: heading::facts(&context),
+        warnings: heading::warnings(&context),
+        tables,
+    };
+    Ok(report.write(options.format, options.width, streams)?)
+}
+
+impl Options {
+    /// How many rows to show. People get the top of a list, and scripts all of it.
+    fn limit(&self) -> usize {
+        let usual = match self.show {
+            _ if self.format.for_data().is_some() => usize::MAX,
+            View::Metadata => usize::MAX,
+            View::Tree => 40,
+            _ => 20,
+        };
+        self.arrangement.limit(usual)
+    }
+}
+
+/// A profile's statistics as the options ask to see them.
+struct Context<'a> {
+    options: &'a Options,
+    definitions: &'a Definitions,
+    statistics: &'a Statistics,
+    run: &'a Run,
+    metric: usize,
+}
+
+impl<'a> Context<'a> {
+    fn new(options: &'a Options, loaded: &'a Loaded) -> Result<Self> {
+        let (metrics, run) = (&loaded.definitions.metrics, &loaded.statistics.run);
+        let metric = match &options.metric {
+            None => run.phases.clock.unwrap_or(0),
+            Some(asked) => (metrics.iter().position(|name| name == asked))
+                .or_else(|| (metrics.iter()).position(|name| name.eq_ignore_ascii_case(asked)))
+                .with_context(|| {
+                    let (input, known) = (options.input.display(), metrics.join(", "));
+                    format!("{input}: no metric is named {asked:?}; the profile has {known}")
+                })?,
+        };
+        Ok(Self {
+            options,
+            definitions: &loaded.definitions,
+            statistics: &loaded.statistics,
+            run,
+            metric,
+        })
+    }
+
+    fn is_for_data(&self) -> bool {
+        self.options.format.for_data().is_some()
+    }
+
+    fn metric_name(&self) -> &'a str {
+        &self.definitions.metrics[self.metric]
+    }
+
+    fn unit(&self) -> Unit {
+        match is_time(self.metric_name()) {
+            true => Unit::Time,
+            false => Unit::Count,
+        }
+    }
+
+    /// The timers of a kind, or of every kind, with what `statistics` say about each.
+    fn timers<'s>(
+        &self,
+        statistics: &'s Statistics,
+        kind: Option<TimerKind>,
+    ) -> impl Iterator<Item = (&'a Timer, &'s TimerStatistics)> + use<'a, 's> {
+        let timers = &self.definitions.timers;
+        (statistics.timers.iter())
+            .map(|of| (&timers[of.timer as usize], of))
+            .filter(move |(timer, _)| kind.is_none_or(|kind| timer.kind() == kind))
+    }
+
+    fn is_in_group(&self, timer: &Timer) -> bool {
+        (self.options.group.as_ref()).is_none_or(|group| timer.in_group(group))
+    }
+
+    /// Whether people see the spread over threads, because there are no ranks to compare.
+    fn compares_threads(&self) -> bool {
+        self.run.ranks <= 1 && self.run.threads > 1
+    }
+
+    fn counting_absent(&self, spread: Spread) -> Spread {
+        match self.options.absent {
+            Absent::Skip => spread,
+            Absent::Zero => spread.with_absent_as_zero(),
+        }
+    }
+
+    /// The spread that people see.
+    fn spread(&self, timer: &TimerStatistics, quantity: Quantity) -> Option<Spread> {
+        let spread = match self.compares_threads() {
+            true => timer.over_threads(quantity),
+            false => timer.over_ranks(quantity),
+        };
+        spread.map(|spread| self.counting_absent(spread))
+    }
+
+    fn mean(&self, timer: &TimerStatistics, quantity: Quantity) -> Cell<'static> {
+        let unit = match quantity {
+            Quantity::Calls | Quantity::Subroutines => Unit::Count,
+            _ => self.unit(),
+        };
+        Cell::optional(self.spread(timer, quantity).map(|s| s.mean()), unit)
+    }
+
+    /// A timer's part of all ranks' whole run.
+    fn share(&self, timer: &TimerStatistics, quantity: Quantity) -> Cell<'static> {
+        let whole = self.run.phases.whole.get(self.metric).copied().flatten();
+        percentage(timer.over_ranks(quantity), whole)
+    }
+
+    /// What a spread is over, for a column's name and a title.
+    fn population(&self) -> &'static str {
+        match self.compares_threads() {
+            true => "threads",
+            false => "ranks",
+        }
+    }
+
+    /// The end of the title of a table with spreads.
+    fn over_population(&self) -> String {
+        let mut words = match (self.run.threads, self.options.absent) {
+            (..=1, _) => return String::new(),
+            (_, Absent::Skip) => format!(", over the {} that ran each", self.population()),
+            (_, Absent::Zero) => format!(", over all {}", self.population()),
+        };
+        if self.run.is_threaded() && !self.compares_threads() {
+            words.push_str("; a rank counts as its slowest thread");
+        }
+        words
+    }
+
+    /// The rank with the largest value, where there is a choice.
+    fn worst_rank(&self, spread: Option<Spread>) -> Cell<'static> {
+        let worst = spread.and_then(|spread| spread.worst);
+        let worst = worst.filter(|_| self.run.ranks > 1 || self.is_for_data());
+        worst.map_or(Cell::Empty, |worst| Cell::id(worst.rank))
+    }
+}
+
+fn percentage(part: Option<Spread>, whole: Option<Spread>) -> Cell<'static> {
+    let share = part.zip(whole).map(|(p, w)| 100.0 * p.total / w.total);
+    Cell::optional(share, Unit::Percent)
+}
+
+const SPREAD_COLUMNS: [&str; 5] = ["min", "max", "mean", "median", "stddev"];
+
+fn spread_cells(spread: Option<Spread>, unit: Unit) -> [Cell<'static>; 5] {
+    let values = spread.map(|s| {
+        [
+            Some(s.min),
+            Some(s.max),
+            Some(s.mean()),
+            s.median,
+            Some(s.stddev),
+        ]
+    });
+    (values.unwrap_or_default()).map(|value| Cell::optional(value, unit))
+}
