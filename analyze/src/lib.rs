@@ -15,7 +15,7 @@ mod subtree;
 mod view;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use clap::Parser;
@@ -59,11 +59,13 @@ impl Command {
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<String> {
     let arguments = arguments.into_iter().map(Into::into);
     let command = Command::try_parse_from(["analyze".into()].into_iter().chain(arguments))?;
-    let mut out = Vec::new();
+    let (mut out, mut warnings) = (Vec::new(), Vec::new());
     command.run(Streams {
         out: &mut out,
-        warnings: &mut io::stderr(),
+        warnings: &mut warnings,
         terminal_width: None,
     })?;
+    // A test harness captures this macro, unlike `io::stderr`.
+    eprint!("{}", String::from_utf8(warnings)?);
     Ok(String::from_utf8(out)?)
 }

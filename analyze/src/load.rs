@@ -107,7 +107,7 @@ fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor)
         && let Some(stored) = input.stored_statistics()?
         && stored.run.summary_only
     {
-        let cause = "a TAU summary has no thread's rows, so --rank, --thread and --under need more";
+        let cause = "a TAU summary has no thread's rows, which --rank, --thread and --under need";
         ensure!(selection.is_whole(), "{file}: {cause}");
         statistics = stored;
     }

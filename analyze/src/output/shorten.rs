@@ -5,16 +5,19 @@ use std::borrow::Cow;
 use rankprof_profile::names::PATH_SEPARATOR;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-const STEPS: [fn(&str) -> String; 5] = [
-    with_short_location,
+const STEPS: [fn(&str) -> String; 4] = [
     |name| collapsed(name, '<', '>'),
     |name| collapsed(name, '(', ')'),
     without_location,
     without_outer_scopes,
 ];
 
+/// Source locations are always made short, so that the names in one column look alike.
 pub(super) fn shorten(name: &str, width: usize) -> String {
-    let mut frames: Vec<String> = name.split(PATH_SEPARATOR).map(Into::into).collect();
+    let mut frames: Vec<String> = name
+        .split(PATH_SEPARATOR)
+        .map(with_short_location)
+        .collect();
     for step in STEPS {
         if frames.join(PATH_SEPARATOR).width() <= width {
             break;
@@ -109,7 +112,6 @@ mod tests {
     fn a_cxx_name_loses_detail_step_by_step() {
         let name = "void cfd::mesh::Grid<std::vector<int>>::sweep(int, double) [{/s/g.cpp} {12,0}]";
         for (width, short) in [
-            (80, name),
             (
                 72,
                 "void cfd::mesh::Grid<std::vector<int>>::sweep(int, double) [g.cpp:12]",

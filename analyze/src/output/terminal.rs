@@ -95,8 +95,9 @@ fn write_table(table: &Table, width: usize, out: &mut dyn Write) -> io::Result<(
 
     let used = |columns: &[Column]| columns.iter().map(|c| c.width + GAP).sum::<usize>();
     let wanted = last.as_ref().map_or(0, |c| c.width.min(ROOM_FOR_NAMES));
+    let spare = if last.is_none() { GAP } else { 0 };
     for optional in table.optional {
-        if used(&columns) + wanted > width {
+        if (used(&columns) + wanted).saturating_sub(spare) > width {
             columns.retain(|column| table.columns[column.position] != *optional);
         }
     }
@@ -112,7 +113,10 @@ fn write_table(table: &Table, width: usize, out: &mut dyn Write) -> io::Result<(
         match line.checked_sub(1).map(|at| &table.rows[at][last.position]) {
             Some(&Cell::Name(_, depth)) => {
                 let indent = indent(depth, room);
-                let name = shorten(text, room.saturating_sub(indent.len()));
+                let name = match last.width > room {
+                    true => shorten(text, room.saturating_sub(indent.len())).into(),
+                    false => text.clone(),
+                };
                 writeln!(out, "{lead}{indent}{name}")?;
             }
             _ => write_wrapped(&lead, text, width, out)?,

@@ -24,7 +24,7 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
     if run.hosts > 0 {
         size.push(counted(run.hosts, "host"));
     }
-    let wall = (run.phases.clock).and_then(|clock| *run.phases.whole.get(clock)?);
+    let wall = run.phases.wall();
     let metrics = &context.definitions.metrics;
     let facts = [
         ("Command", run.command.clone()),
@@ -94,7 +94,7 @@ pub(super) fn is_whole_run(row: &[Cell]) -> bool {
 /// Only the parts of the work have a share, since start-up says little about a long run.
 pub(super) fn phases(context: &Context) -> Table<'static> {
     let (run, phases) = (context.run, &context.run.phases);
-    let wall = phases.clock.and_then(|clock| *phases.whole.get(clock)?);
+    let wall = phases.wall();
     let parts = [
         (WHOLE_RUN[0], wall, None),
         (WHOLE_RUN[1], phases.work, phases.work),

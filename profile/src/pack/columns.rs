@@ -1,7 +1,7 @@
 //! The pack's columns, and the way between them and Rust values.
 
 use polars::prelude::*;
-use polars_arrow::array::{ListArray, MutableBinaryViewArray, PrimitiveArray};
+use polars_arrow::array::{ListArray, MutableBinaryViewArray, PrimitiveArray, Utf8ViewArray};
 use polars_arrow::offset::Offsets;
 use polars_arrow::types::NativeType;
 
@@ -111,7 +111,7 @@ impl Frame {
     }
 
     pub(super) fn texts(&self, name: &str) -> PolarsResult<impl Iterator<Item = &str>> {
-        let array: &polars_arrow::array::Utf8ViewArray = self.array(name)?;
+        let array: &Utf8ViewArray = self.array(name)?;
         Ok(array.values_iter())
     }
 

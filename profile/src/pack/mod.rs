@@ -4,6 +4,7 @@ mod columns;
 mod footer;
 mod output;
 mod read;
+mod seal;
 mod write;
 
 pub(crate) use read::PackReader;

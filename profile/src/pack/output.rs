@@ -57,8 +57,9 @@ impl Output {
         checked
     }
 
-    pub(super) fn commit(self, path: &Path) -> io::Result<()> {
+    pub(super) fn commit(self, path: &Path) -> Result<(), Fault> {
         let file = self.0.into_inner().file.into_inner()?;
+        super::seal::apply(file.as_file())?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(())

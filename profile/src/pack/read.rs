@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::columns::{self, Frame};
 use super::footer::{self, Index, Part, RowGroup};
-use crate::error::{Fault, check_version};
+use super::seal;
+use crate::error::Fault;
 use crate::input::{Block, Source, Wanted};
 use crate::statistics::Statistics;
 use crate::{
@@ -28,27 +29,10 @@ pub(crate) struct PackReader {
 impl PackReader {
     pub(crate) fn open(path: &Path) -> Result<Self, Fault> {
         let file = File::open(path)?;
-        let mut reader = ParquetReader::new(file.try_clone()?);
-        let damaged = |cause| format!("footer: the file is damaged or cut short: {cause}");
-        let parquet = Arc::clone(reader.get_metadata().map_err(damaged)?);
-        let required = |key| {
-            let foreign = || format!("a Parquet file, but no pack: its footer has no {key}");
-            footer_entry(&parquet, key).ok_or_else(foreign)
-        };
-        check_version(required(footer::FORMAT_KEY)?, super::FORMAT_VERSION)?;
-        let index: Index = footer::decode(footer::INDEX_KEY, required(footer::INDEX_KEY)?)?;
-
-        // Some tools copy the footer's entries into a file with other rows.
-        let is_as_indexed = parquet.row_groups.len() == index.row_groups.len()
-            && (parquet.row_groups.iter().zip(&index.row_groups)).all(|(actual, indexed)| {
-                let within = |bytes: std::ops::Range<u64>| {
-                    indexed.bytes.start <= bytes.start && bytes.end <= indexed.bytes.end
-                };
-                actual.num_rows() == indexed.rows && actual.byte_ranges_iter().all(within)
-            });
-        if !is_as_indexed {
-            return Err("footer: the pack is damaged, or another program has rewritten it".into());
-        }
+        seal::check(&file)?;
+        let parquet = Arc::clone(ParquetReader::new(file.try_clone()?).get_metadata()?);
+        let index = footer_entry(&parquet, footer::INDEX_KEY).unwrap_or_default();
+        let index: Index = footer::decode(footer::INDEX_KEY, index)?;
         Ok(Self {
             file,
             parquet,

@@ -9,6 +9,7 @@ use polars::prelude::*;
 use super::columns::{self, floats, integers, lists, texts};
 use super::footer::{self, Index, Part, RowGroup};
 use super::output::{Output, directory_of};
+use super::seal;
 use crate::error::Fault;
 use crate::input::{Block, Input, Wanted};
 use crate::statistics::{Collector, Statistics};
@@ -49,7 +50,7 @@ pub fn write(mut input: Input, path: &Path) -> Result<Statistics, Error> {
     let statistics = stored.map_or_else(|| collector.finish(), Ok)?;
     let finished = writer.finish(&input.definitions(), &statistics);
     finished.map_err(failed)?;
-    output.commit(path).map_err(|cause| failed(cause.into()))?;
+    output.commit(path).map_err(failed)?;
     Ok(statistics)
 }
 
@@ -121,6 +122,7 @@ impl<'a> Writer<'a> {
         if encoded.len() <= footer::MOST_STATISTICS_BYTES || statistics.run.summary_only {
             entries.push((footer::STATISTICS_KEY.into(), encoded));
         }
+        entries.push((seal::KEY.into(), seal::UNSEALED.into()));
         // `BatchedWriter::finish` takes only entries that were known before the first row.
         let context = ParquetMetadataContext { arrow_schema: "" };
         let entries = KeyValueMetadata::from_static(entries).collect(context)?;

@@ -1,7 +1,7 @@
 //! Computes statistics from blocks of ranks.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use super::run::RunCollector;
@@ -137,6 +137,6 @@ fn spreads_of(records: &[f64], record_length: usize, run: &Run) -> TimerStatisti
     statistics
 }
 
-fn scratch_error(directory: &std::path::Path, cause: &io::Error) -> Error {
+fn scratch_error(directory: &Path, cause: &io::Error) -> Error {
     Error::new(directory, format!("cannot keep temporary data: {cause}"))
 }

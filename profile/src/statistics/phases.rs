@@ -29,6 +29,13 @@ pub struct Phases {
     pub before_and_after: Option<Spread>,
 }
 
+impl Phases {
+    /// The ranks' wall time, if the profile has a wall-clock metric.
+    pub fn wall(&self) -> Option<Spread> {
+        *self.whole.get(self.clock?)?
+    }
+}
+
 /// What a timer's rows add to.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {

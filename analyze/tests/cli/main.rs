@@ -1,0 +1,9 @@
+//! Runs `analyze` on profiles with known answers. One test program, since linking polars is slow.
+
+mod bad_input;
+mod corpus;
+mod export;
+mod pack;
+mod round_trip;
+mod support;
+mod view;
