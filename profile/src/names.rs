@@ -19,6 +19,10 @@ pub const SENT_TO_NODE: &str = "Message size sent to node ";
 /// With an operation appended, such as `all-reduce`, the user event for its sizes.
 pub const SIZE_FOR: &str = "Message size for ";
 
+/// Metadata: when the process started, in microseconds since 1970.
+pub const START_TIME: &str = "Starting Timestamp";
+/// Metadata: a key that the ranks of one job share.
+pub const JOB: &str = "rankprof Job";
 /// Metadata: the size of `MPI_COMM_WORLD`, which tells whether ranks are missing.
 pub const WORLD_SIZE: &str = "MPI World Size";
 /// Metadata: microseconds from the return of `MPI_Init` to the call of `MPI_Finalize`.

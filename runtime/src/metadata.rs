@@ -4,6 +4,8 @@ use std::ffi::CStr;
 use std::time::UNIX_EPOCH;
 use std::{env, fs};
 
+use rankprof_profile::names;
+
 use crate::clock::Clock;
 use crate::process::{SETTINGS, START};
 
@@ -21,7 +23,7 @@ pub fn of_process(clock: Clock) -> Vec<(String, String)> {
         ("Executable", env::current_exe().ok().as_deref().map(path)),
         ("Command Line", command_line()),
         (
-            "Starting Timestamp",
+            names::START_TIME,
             since_1970.map(|time| time.as_micros().to_string()),
         ),
         (

@@ -134,6 +134,7 @@ impl Process {
     /// Says which rank of how many this is.
     pub fn place_in(&self, job: &Job) {
         self.header.rank.set(job.rank.into());
+        self.set_metadata(names::JOB, &job.key);
         if let Some(size) = job.size {
             self.set_metadata(names::WORLD_SIZE, &size.to_string());
         }

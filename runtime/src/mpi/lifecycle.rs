@@ -11,15 +11,15 @@ use super::api::output;
 use super::link::MpiLink;
 use super::world::World;
 use crate::host;
-use crate::output::{self, Job, Parts, RollCall};
+use crate::output::{self, Job, Part, RollCall};
 use crate::process::{self, Process, SETTINGS};
 use crate::snapshot::Timescale;
 
 enum Stage {
     BeforeInit,
     Running(Run),
-    /// This rank has left a part, to be folded once all ranks are known to have left theirs.
-    Parted(Parts),
+    /// This rank has left a part, to be folded after `MPI_Finalize`.
+    Parted(Part),
     Done,
 }
 
@@ -142,7 +142,7 @@ pub fn finalize(call: impl FnOnce() -> c_int) -> c_int {
         needs_finishing.then(finish)?
     });
     let result = call();
-    host::shield_fully(|| process::get_if_started().and_then(|_| fold_parts()));
+    host::shield_fully(|| process::get_if_started().and_then(|_| fold_part()));
     result
 }
 
@@ -157,16 +157,16 @@ fn finish() -> Option<()> {
         None => Err(std::io::ErrorKind::NotConnected.into()),
     };
     if written.is_err() {
-        *STAGE.lock().ok()? = Stage::Parted(Parts::leave(run.job, &profile)?);
+        *STAGE.lock().ok()? = Stage::Parted(Part::leave(run.job, &profile)?);
     }
     Some(())
 }
 
-/// `MPI_Finalize` returns only once every rank has called it, so all parts are there by now.
-fn fold_parts() -> Option<()> {
+/// Most MPIs return from `MPI_Finalize` only once every rank has called it, so one fold does it all.
+fn fold_part() -> Option<()> {
     let mut stage = STAGE.lock().ok()?;
-    if let Stage::Parted(parts) = &*stage {
-        parts.fold();
+    if let Stage::Parted(part) = &*stage {
+        part.fold();
         *stage = Stage::Done;
     }
     Some(())
@@ -195,7 +195,7 @@ pub fn exit(process: &Process) -> Option<()> {
         output::announce(&job, false);
         return output::without_mpi(&job, &process.snapshot()?);
     }
-    fold_parts();
+    fold_part();
     end_early(process, "it exited without calling MPI_Finalize")
 }
 

@@ -9,7 +9,9 @@ use rustix::fs::{Access, AtFlags, CWD};
 use super::Job;
 use crate::process::{SETTINGS, START};
 
+#[derive(Clone)]
 pub struct Destination {
+    pub job_key: String,
     /// `PROFILEDIR` as of now, then the fallbacks. All are absolute.
     pub directories: Vec<PathBuf>,
     /// The name of the merged file, or `None` for text profiles.
@@ -45,6 +47,7 @@ impl Destination {
             prefix => format!("{prefix}-tauprofile.xml"),
         };
         Self {
+            job_key: job.key.clone(),
             directories,
             merged_name: (settings.format == Format::Merged).then_some(merged_name),
         }

@@ -41,6 +41,11 @@ impl Draft {
         &self.0
     }
 
+    /// Puts the draft in the place of an earlier state of the same profile.
+    pub fn replace(self, target: &Path) -> io::Result<()> {
+        Ok(self.0.persist(target)?)
+    }
+
     /// Gives the draft its name. Tells where an earlier file of that name went.
     pub fn publish(mut self, target: &Path) -> io::Result<Option<PathBuf>> {
         let mut earlier = None;
@@ -125,7 +130,7 @@ fn reserve_dated(
 
 /// Readies a directory for text profiles. Those of an earlier run, which readers would mix with
 /// ours, move to a directory that it names.
-pub fn clear_for_text(directory: &Path) -> io::Result<Option<PathBuf>> {
+pub fn clear_for_text(directory: &Path, job_key: &str) -> io::Result<Option<PathBuf>> {
     fs::create_dir_all(directory)?;
     super::directory::probe(directory)?;
     let names = fs::read_dir(directory)?
@@ -134,7 +139,10 @@ pub fn clear_for_text(directory: &Path) -> io::Result<Option<PathBuf>> {
     let earlier: Vec<_> = names
         .filter(|name| name.to_str().and_then(text::thread_of).is_some())
         .collect();
-    let Some(first) = earlier.first() else {
+    let is_ours = |name: &std::ffi::OsStr| {
+        fs::read_to_string(directory.join(name)).is_ok_and(|text| text.contains(job_key))
+    };
+    let Some(first) = earlier.first().filter(|name| !is_ours(name)) else {
         return Ok(None);
     };
     let aside = reserve_dated(&directory.join(first), "profiles", "", |path| {

@@ -96,7 +96,11 @@ impl Job {
             .find_map(|launcher| Some((launcher, number(launcher.rank)?, (launcher.identity)()?)));
         let (launcher, rank, identity) = match found {
             Some((launcher, rank, identity)) => (Some(launcher), rank, identity),
-            None => (None, 0, parent_identity()),
+            None => (
+                None,
+                0,
+                format!("{} {:?}", parent_identity(), crate::process::START.time),
+            ),
         };
         Self {
             key: format!("{:016x}", FxBuildHasher.hash_one(identity)),

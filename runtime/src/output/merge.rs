@@ -80,7 +80,12 @@ fn lead(
             Share::gather(link, rows)?.lead(link, tail, destination, name)?
         }
         None => {
-            let mut outcome = Outcome::of_text(destination, |_| Ok(()));
+            let mut outcome = Outcome::of(destination, |directory| {
+                Ok((
+                    files::clear_for_text(directory, &destination.job_key)?,
+                    directory.to_owned(),
+                ))
+            });
             let failure = write_text(link, profile, outcome.path.as_deref(), destination)?;
             outcome.failure = outcome.failure.or(failure);
             outcome
@@ -141,7 +146,7 @@ fn write_text(
         .chain(own.directories.iter().cloned());
     let destination = Destination {
         directories: directories.collect(),
-        merged_name: None,
+        ..own.clone()
     };
     let (used, failure) = destination
         .try_each(|directory| files::write_text(directory, profile).map(|()| directory.to_owned()));

@@ -13,7 +13,7 @@ mod tree;
 use std::io;
 
 pub use job::Job;
-pub use parts::Parts;
+pub use parts::Part;
 use rankprof_profile::Profile;
 pub use report::announce;
 pub use roll_call::RollCall;
@@ -24,7 +24,11 @@ use directory::Destination;
 /// Writes the job's profile. Every rank must call this. An error means that the link failed.
 pub fn merge(link: &impl Link, job: &Job, profile: &Profile) -> io::Result<()> {
     let destination = Destination::from_settings(job);
-    if let Some(outcome) = merge::run(link, profile, report::remarks_on(profile), &destination)? {
+    let mut remarks = report::notes_in(profile);
+    remarks
+        .0
+        .extend(crate::process::SETTINGS.warnings.iter().cloned());
+    if let Some(outcome) = merge::run(link, profile, remarks, &destination)? {
         outcome.tell(job);
     }
     Ok(())
@@ -35,5 +39,5 @@ pub fn without_mpi(job: &Job, profile: &Profile) -> Option<()> {
     if job.size.is_none_or(|size| size == 1) {
         return merge(&tree::Alone, job, profile).ok();
     }
-    parts::leave_for_good(job, profile)
+    Part::leave(job.clone(), profile).map(|part| part.fold())
 }

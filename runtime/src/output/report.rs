@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::directory::{self, Destination};
-use super::files::{self, Draft};
 use crate::host::say;
 use crate::process::SETTINGS;
 
@@ -58,12 +57,14 @@ impl Remarks {
     }
 }
 
-pub fn remarks_on(profile: &Profile) -> Remarks {
+/// What a profile's reader should know.
+pub fn notes_in(profile: &Profile) -> Remarks {
     let metadata = profile.threads.iter().flat_map(|thread| &thread.metadata);
-    let notes = metadata
-        .filter(|(name, _)| name.starts_with(names::NOTE))
-        .map(|(_, note)| note);
-    Remarks(notes.chain(&SETTINGS.warnings).cloned().collect())
+    let notes = metadata.filter_map(|(name, value)| match name.as_str() {
+        names::INCOMPLETE => Some(format!("a rank ended early: {value}")),
+        name => name.starts_with(names::NOTE).then(|| value.clone()),
+    });
+    Remarks(notes.collect())
 }
 
 /// How writing went.
@@ -71,9 +72,9 @@ pub fn remarks_on(profile: &Profile) -> Remarks {
 pub struct Outcome {
     /// The merged file, or the directory of text profiles. `None` if nothing could be written.
     pub path: Option<PathBuf>,
-    is_text: bool,
+    pub is_text: bool,
     /// Where an earlier profile was moved.
-    earlier: Option<PathBuf>,
+    pub earlier: Option<PathBuf>,
     /// Why the profile, or some of it, is not where it was wanted.
     pub failure: Option<String>,
     pub ranks: u32,
@@ -81,39 +82,16 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Publishes the first draft that `write` manages.
-    pub fn of_merged(
+    /// Tries `write` in each directory. It gives where an earlier profile went, and the new one's path.
+    pub fn of(
         destination: &Destination,
-        name: &str,
-        mut write: impl FnMut(&Path) -> io::Result<Draft>,
-    ) -> Self {
-        Self::of(destination, false, |directory| {
-            let path = directory.join(name);
-            Ok((write(directory)?.publish(&path)?, path))
-        })
-    }
-
-    /// Takes the first directory that can be cleared for text profiles and suits `write`.
-    pub fn of_text(
-        destination: &Destination,
-        mut write: impl FnMut(&Path) -> io::Result<()>,
-    ) -> Self {
-        Self::of(destination, true, |directory| {
-            let earlier = files::clear_for_text(directory)?;
-            write(directory).map(|()| (earlier, directory.to_owned()))
-        })
-    }
-
-    fn of(
-        destination: &Destination,
-        is_text: bool,
         write: impl FnMut(&Path) -> io::Result<(Option<PathBuf>, PathBuf)>,
     ) -> Self {
         let (written, failure) = destination.try_each(write);
         let (earlier, path) = written.unzip();
         Self {
             path,
-            is_text,
+            is_text: destination.merged_name.is_none(),
             earlier: earlier.flatten(),
             failure,
             ..Self::default()
@@ -151,7 +129,7 @@ impl Outcome {
 }
 
 /// A path as it must be typed into a shell.
-pub fn quoted(path: &Path) -> String {
+fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
 }

@@ -97,12 +97,15 @@ impl Share {
         }
         self.append(tail);
         let mut link_failure = None;
-        let outcome = Outcome::of_merged(destination, name, |directory| {
-            self.write_draft(link, directory, has_writers)
+        let outcome = Outcome::of(destination, |directory| {
+            let draft = self
+                .write_draft(link, directory, has_writers)
                 .unwrap_or_else(|error| {
                     link_failure = Some(error);
                     Err(io::ErrorKind::NotConnected.into())
-                })
+                });
+            let path = directory.join(name);
+            Ok((draft?.publish(&path)?, path))
         });
         self.dismiss(link)?;
         link_failure.map_or(Ok(outcome), Err)

@@ -1,0 +1,35 @@
+//! Time added to a small MPI call.
+
+use anyhow::Result;
+
+use crate::profiler::Profiler;
+use crate::report::{self, Median};
+use crate::workshop::Workshop;
+
+pub fn run(workshop: &Workshop) -> Result<()> {
+    report::heading(
+        "Added to a small MPI call: ns, and times the floor",
+        &[
+            "",
+            "1 rank, world",
+            "1 rank, split",
+            "2 ranks, world",
+            "2 ranks, split",
+        ],
+    );
+    let mut floors = Vec::new();
+    for profiler in Profiler::of_mpi(workshop)? {
+        let program = workshop.build("mpi_calls.c", &profiler)?;
+        let mut cells = Vec::new();
+        for (ranks, comm) in [(1, "world"), (1, "split"), (2, "world"), (2, "split")] {
+            let [added, floor] = workshop
+                .launch(&profiler, ranks, &program, &[comm])?
+                .result()?;
+            cells.push(format!("{added:.0} ({:.2})", added / floor));
+            floors.push(floor);
+        }
+        report::row(profiler.name, cells);
+    }
+    println!("\nThe floor is {:.1} ns.", Median::of(floors).value);
+    Ok(())
+}

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: moves to the repository and installs what is missing.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export PATH="${CARGO_HOME:-$HOME/.cargo}/bin:$PATH"
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+
+install_packages() {
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Distributions' Rust is too old, so a missing one comes from rustup.
+install_rust() {
+    local needed present
+    needed=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    present=$(cargo --version 2>/dev/null | cut -d ' ' -f 2) || true
+    printf '%s\n' "$needed" "$present" | sort --check=quiet --version-sort && return 0
+    if ! command -v rustup >/dev/null; then
+        install_packages ca-certificates curl
+        curl --proto '=https' -fsS https://sh.rustup.rs | sh -s -- -y --no-modify-path --default-toolchain "$needed"
+    fi
+    rustup toolchain install "$needed"
+    export RUSTUP_TOOLCHAIN=$needed
+}
+
+build() {
+    install_rust
+    cargo build --release --locked
+    export PATH="$target/release:$PATH"
+}
