@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use rankprof_profile::input::{Block, Input, Wanted};
+use rankprof_profile::input::{Block, Wanted};
 use rankprof_profile::kind::is_wall_clock;
 use rankprof_profile::statistics::RunCollector;
 use rankprof_profile::{CallDetail, ThreadId};
@@ -65,7 +65,7 @@ impl Rows {
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
-    let mut input = Input::open(&options.input)?;
+    let mut input = rankprof_pack::open(&options.input)?;
     let wanted = match options.rows {
         Rows::Timers => Wanted::ALL,
         _ => Wanted::WITHOUT_TIMERS,

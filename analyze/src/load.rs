@@ -64,7 +64,7 @@ pub struct Loaded {
 /// Takes the statistics from the file where it has those asked for, and else from one pass over
 /// the rows.
 pub fn load(path: &Path, selection: &Selection, visitor: &mut dyn Visitor) -> Result<Loaded> {
-    let mut input = Input::open(path)?;
+    let mut input = rankprof_pack::open(path)?;
     if selection.is_whole()
         && let Some(statistics) = input.stored_statistics()?
     {

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use rankprof_profile::input::Input;
 
 use crate::output::{Unit, counted, warn};
 use crate::view::heading;
@@ -21,14 +20,14 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
-    let input = Input::open(&options.input)?;
+    let input = rankprof_pack::open(&options.input)?;
     let output = (options.output.clone()).unwrap_or_else(|| default_output(input.path()));
     let shown = output.display().to_string();
     ensure!(
         !has_extension(&output, "ppk"),
         "{shown}: ParaProf's packed profiles are not written yet; name a .parquet file"
     );
-    let run = rankprof_profile::pack::write(input, &output)?.run;
+    let run = rankprof_pack::write(input, &output)?.run;
     warn(streams.warnings, &heading::gaps(&run))?;
     let content = match run.summary_only {
         true => format!("the summary of {}", counted(run.threads, "thread")),

@@ -14,7 +14,8 @@ pub struct Error {
 }
 
 impl Error {
-    pub(crate) fn new(path: &Path, message: impl Display) -> Self {
+    /// A failure in this file.
+    pub fn new(path: &Path, message: impl Display) -> Self {
         Self {
             path: path.to_owned(),
             message: message.to_string(),
@@ -23,10 +24,10 @@ impl Error {
 }
 
 /// A failure in a reader or writer, which knows the place and the cause but not the file's name.
-pub(crate) type Fault = Box<dyn std::error::Error + Send + Sync>;
+pub type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 /// Refuses a file whose format is newer than the `known` one.
-pub(crate) fn check_version(found: &str, known: u32) -> Result<(), Fault> {
+pub fn check_version(found: &str, known: u32) -> Result<(), Fault> {
     match found.parse::<u32>() {
         Ok(version) if version <= known => Ok(()),
         Ok(version) => Err(format!(

@@ -46,6 +46,28 @@ fn does_no_work(name: &str) -> bool {
     starts.iter().any(|start| name.starts_with(start)) || ends.iter().any(|end| name.ends_with(end))
 }
 
+/// Thousands of ranks load it at once, and its symbols come before the program's libraries'.
+#[test]
+fn the_library_is_small_and_exports_only_its_interfaces() {
+    let library = built("librankprof.so");
+    assert!(library.metadata().unwrap().len() < 5 << 20);
+    let listing = std::process::Command::new("nm")
+        .args(["-D", "--defined-only", "-j"])
+        .arg(library)
+        .output();
+    let names = String::from_utf8(listing.unwrap().stdout).unwrap();
+    let is_foreign = |name: &&str| {
+        !["MPI_", "rankprof_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    };
+    assert!(names.contains("MPI_Send"));
+    assert_eq!(
+        names.lines().filter(is_foreign).collect::<Vec<_>>(),
+        [""; 0]
+    );
+}
+
 fn constants_and_functions_match(sandbox: &Sandbox) {
     let program = sandbox.compile("constants.c", &[]);
     let finished = sandbox.profile(1, &[&program]).succeeds();

@@ -118,7 +118,7 @@ fn a_cut_anywhere_is_noticed() {
     for whole in [gzipped(&xml), scratch.read("tauprofile.parquet"), xml] {
         for length in (0..whole.len()).rev().step_by(whole.len() / 300 + 1) {
             scratch.write("cut", &whole[..length]);
-            let read = Input::open(&scratch.path("cut")).and_then(Input::read_whole);
+            let read = rankprof_pack::open(&scratch.path("cut")).and_then(Input::read_whole);
             assert!(read.is_err(), "{length} of {} bytes", whole.len());
         }
     }
@@ -131,7 +131,7 @@ fn a_changed_byte_in_a_pack_is_noticed_or_harmless() {
     let intact = scratch.read("tauprofile.parquet");
     let read = |bytes: &[u8]| {
         scratch.write("changed", bytes);
-        let mut input = Input::open(&scratch.path("changed")).ok()?;
+        let mut input = rankprof_pack::open(&scratch.path("changed")).ok()?;
         Some((input.statistics().ok()?, input.read_whole().ok()?))
     };
     let expected = read(&intact).unwrap();

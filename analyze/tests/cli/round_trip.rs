@@ -5,7 +5,7 @@ use rankprof_profile::input::{Input, Wanted};
 use rankprof_profile::statistics::Quantity;
 use rankprof_profile::{
     CallDetail, Definitions, EventRow, Histogram, Profile, ThreadId, ThreadProfile, Timer,
-    TimerRow, Value, pack,
+    TimerRow, Value,
 };
 
 use crate::support::{Builder, Scratch, xml_of};
@@ -120,8 +120,12 @@ fn profile(rng: &mut Rng) -> Profile {
 /// The XML of a profile, and its pack.
 fn both_forms(scratch: &Scratch) -> impl Fn() -> [Input; 2] {
     let paths = ["tauprofile.xml", "run.parquet"].map(|name| scratch.path(name));
-    pack::write(Input::open(&paths[0]).unwrap(), &paths[1]).unwrap();
-    move || paths.each_ref().map(|path| Input::open(path).unwrap())
+    rankprof_pack::write(rankprof_pack::open(&paths[0]).unwrap(), &paths[1]).unwrap();
+    move || {
+        paths
+            .each_ref()
+            .map(|path| rankprof_pack::open(path).unwrap())
+    }
 }
 
 #[test]

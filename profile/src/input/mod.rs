@@ -48,11 +48,17 @@ impl Wanted {
 }
 
 /// What each format's reader does.
-pub(crate) trait Source: Send {
+pub trait Source: Send {
+    /// See [`Input::next_block`].
     fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault>;
+    /// See [`Input::definitions`].
     fn definitions(&self) -> Arc<Definitions>;
+    /// See [`Input::stored_statistics`].
     fn stored_statistics(&self) -> Result<Option<Statistics>, Fault>;
 }
+
+/// Opens a Parquet file.
+pub type OpenPack = fn(&Path) -> Result<Box<dyn Source>, Fault>;
 
 /// An open profile.
 pub struct Input {
@@ -63,8 +69,16 @@ pub struct Input {
 impl Input {
     /// Opens a profile file, or the one in a directory. The content tells the format.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_with(
+            path,
+            |_| Err("a pack is read by rankprof_pack::open".into()),
+        )
+    }
+
+    /// The same, for a caller that can read packs too.
+    pub fn open_with(path: &Path, open_pack: OpenPack) -> Result<Self, Error> {
         let path = recognise::profile_file(path).map_err(|fault| Error::new(path, fault))?;
-        let source = recognise::open(&path).map_err(|fault| Error::new(&path, fault))?;
+        let source = recognise::open(&path, open_pack).map_err(|fault| Error::new(&path, fault))?;
         Ok(Self { path, source })
     }
 

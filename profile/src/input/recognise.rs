@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use super::Source;
+use super::{OpenPack, Source};
 use crate::error::Fault;
 use crate::xml::read::XmlReader;
 
@@ -60,13 +60,10 @@ pub(super) fn profile_file(path: &Path) -> Result<PathBuf, Fault> {
     }
 }
 
-pub(super) fn open(path: &Path) -> Result<Box<dyn Source>, Fault> {
+pub(super) fn open(path: &Path, open_pack: OpenPack) -> Result<Box<dyn Source>, Fault> {
     match content_of(path)? {
         Content::Xml(text) => Ok(Box::new(XmlReader::new(text))),
-        #[cfg(feature = "pack")]
-        Content::Parquet => Ok(Box::new(crate::pack::PackReader::open(path)?)),
-        #[cfg(not(feature = "pack"))]
-        Content::Parquet => Err("reading a pack needs the cargo feature `pack`".into()),
+        Content::Parquet => open_pack(path),
         Content::TextProfile => Err(TEXT_NOT_READ.into()),
         Content::Ppk => Err("ParaProf's packed profiles (.ppk) are not read yet".into()),
         Content::Empty => Err("the file is empty".into()),

@@ -1,6 +1,5 @@
 //! Merged XML, `tauprofile.xml`.
 
-#[cfg(feature = "read")]
 pub(crate) mod read;
 mod write;
 

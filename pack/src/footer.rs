@@ -11,8 +11,8 @@ use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Definitions;
-use crate::error::Fault;
+use rankprof_profile::Definitions;
+use rankprof_profile::error::Fault;
 
 pub(super) const FORMAT_KEY: &str = "rankprof.format";
 pub(super) const INDEX_KEY: &str = "rankprof.index";

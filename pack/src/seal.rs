@@ -7,8 +7,8 @@ use std::os::unix::fs::FileExt;
 
 use flate2::Crc;
 
-use super::footer::FORMAT_KEY;
-use crate::error::{Fault, check_version};
+use crate::footer::FORMAT_KEY;
+use rankprof_profile::error::{Fault, check_version};
 
 pub(super) const KEY: &str = "rankprof.crc32";
 /// The checksum's value while it is being computed.

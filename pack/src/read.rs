@@ -8,13 +8,13 @@ use flate2::CrcWriter;
 use polars::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::columns::{self, Frame};
-use super::footer::{self, Index, Part, RowGroup};
-use super::seal;
-use crate::error::Fault;
-use crate::input::{Block, Source, Wanted};
-use crate::statistics::Statistics;
-use crate::{
+use crate::columns::{self, Frame};
+use crate::footer::{self, Index, Part, RowGroup};
+use crate::seal;
+use rankprof_profile::error::Fault;
+use rankprof_profile::input::{Block, Source, Wanted};
+use rankprof_profile::statistics::Statistics;
+use rankprof_profile::{
     CallDetail, Definitions, EventRow, Histogram, ThreadId, ThreadProfile, TimerRow, Value,
 };
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use flate2::Crc;
 use tempfile::NamedTempFile;
 
-use crate::error::Fault;
+use rankprof_profile::error::Fault;
 
 /// Written through a shared reference, since polars keeps its writer and we need the checksums.
 pub(super) struct Output(RefCell<State>);

@@ -7,8 +7,15 @@ mod read;
 mod seal;
 mod write;
 
-pub(crate) use read::PackReader;
+use std::path::Path;
+
+use rankprof_profile::{Error, input::Input};
 pub use write::write;
 
 /// The version of the layout, kept in the footer.
 pub const FORMAT_VERSION: u32 = 1;
+
+/// Opens a profile of any format, a pack included.
+pub fn open(path: &Path) -> Result<Input, Error> {
+    Input::open_with(path, |path| Ok(Box::new(read::PackReader::open(path)?)))
+}

@@ -6,14 +6,14 @@ use std::{iter, panic, thread};
 
 use polars::prelude::*;
 
-use super::columns::{self, floats, integers, lists, texts};
-use super::footer::{self, Index, Part, RowGroup};
-use super::output::{Output, directory_of};
-use super::seal;
-use crate::error::Fault;
-use crate::input::{Block, Input, Wanted};
-use crate::statistics::{Collector, Statistics};
-use crate::{Definitions, Error, ThreadId, ThreadProfile};
+use crate::columns::{self, floats, integers, lists, texts};
+use crate::footer::{self, Index, Part, RowGroup};
+use crate::output::{Output, directory_of};
+use crate::seal;
+use rankprof_profile::error::Fault;
+use rankprof_profile::input::{Block, Input, Wanted};
+use rankprof_profile::statistics::{Collector, Statistics};
+use rankprof_profile::{Definitions, Error, ThreadId, ThreadProfile};
 
 /// Small enough that a reader of one timer can skip most pages of a row group.
 const PAGE_BYTES: usize = 128 << 10;
