@@ -8,6 +8,8 @@ mod mpi;
 mod output;
 mod process;
 mod recorder;
+#[allow(dead_code)]
+mod selection;
 mod snapshot;
 mod table;
 mod thread;

@@ -14,7 +14,8 @@ pub struct Line {
     pub assignment: Option<(String, String)>,
 }
 
-pub fn read(path: &Path) -> io::Result<Vec<Line>> {
+/// A small file that a user wrote, with `\n` between its lines.
+pub fn read_text(path: &Path) -> io::Result<String> {
     // Opening a pipe could block the job for good.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
@@ -25,8 +26,12 @@ pub fn read(path: &Path) -> io::Result<Vec<Line>> {
         return Err(io::Error::other("it is larger than 1 MiB"));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let text = text.replace("\r\n", "\n");
-    let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub fn read(path: &Path) -> io::Result<Vec<Line>> {
+    let text = read_text(path)?;
+    let lines = text.lines().map(str::trim).zip(1..);
     Ok(lines
         .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
         .map(|(line, number)| Line {

@@ -1,0 +1,156 @@
+//! An executable or shared library, and the functions in it.
+
+use std::io;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+
+use crate::debug_info::{DebugInfo, Definition};
+use crate::image::Image;
+use crate::mangling::{self, Language};
+use crate::symbols::{Names, Symbol, Symbols};
+
+/// An executable or shared library. Its addresses are those of link time.
+pub struct Binary {
+    image: Image,
+    symbols: OnceLock<Symbols>,
+    debug_info: Mutex<Option<DebugInfo>>,
+}
+
+/// A function of the source, whichever of the compiler's copies of it was asked for.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// The same for a function and its clones, and unique within the binary.
+    pub id: u64,
+    /// The demangled name.
+    pub name: String,
+    /// Whether the address is in a `.part` clone, which holds only some of the function.
+    pub is_part: bool,
+    pub(crate) language: Language,
+    /// The symbol without suffixes.
+    pub(crate) linkage_name: Box<str>,
+}
+
+impl Binary {
+    /// Maps the file. It keeps no descriptor, and reads only the header.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            image: Image::open(path)?,
+            symbols: OnceLock::new(),
+            debug_info: Mutex::default(),
+        })
+    }
+
+    /// The function that has this address in its code, or as its canonical PLT entry.
+    pub fn function_at(&self, address: u64) -> Option<Function> {
+        let names = Names::of(&self.image)?;
+        let symbol = self.symbols().containing(address)?;
+        let original = self.original(symbol, &names);
+        // A clone of one of a constructor's aliases must get the same name as the constructor.
+        let original = self.symbols().containing(original.address)?;
+        let family = mangling::family(names.get(original));
+        let (base, _) = mangling::split(&family);
+        let (mut name, language) = mangling::demangle(base)
+            .unwrap_or_else(|| self.unmangled_name(&family, original.address));
+        name.extend(mangling::region_label(&family));
+        Some(Function {
+            id: original.address,
+            name: name.trim_start().to_owned(),
+            is_part: mangling::is_part(names.get(symbol)),
+            language,
+            linkage_name: base.into(),
+        })
+    }
+
+    /// TAU's names for the timers of these functions. Frees the debug information that was read.
+    pub fn timer_names(&self, functions: &[Function]) -> Vec<String> {
+        let name = |function: &Function| match self.definition(function.id).and_then(|it| it.place)
+        {
+            Some((file, line)) => format!("{} [{{{file}}} {{{line},0}}]", function.name),
+            None => function.name.clone(),
+        };
+        let names = functions.iter().map(name).collect();
+        self.release();
+        names
+    }
+
+    /// Frees what has been read and can be read again.
+    pub fn release(&self) {
+        if let Ok(mut debug_info) = self.debug_info.lock() {
+            *debug_info = None;
+        }
+        self.image.release();
+    }
+
+    pub(crate) fn image(&self) -> &Image {
+        &self.image
+    }
+
+    pub(crate) fn symbols(&self) -> &Symbols {
+        (self.symbols).get_or_init(|| Symbols::read(&self.image).unwrap_or_default())
+    }
+
+    pub(crate) fn definition(&self, address: u64) -> Option<Definition> {
+        let symbols = self.symbols();
+        let is_function = |at| symbols.containing(at).is_some_and(|it| it.address == at);
+        let mut debug_info = self.debug_info.lock().ok()?;
+        let debug_info = debug_info.get_or_insert_with(|| DebugInfo::read(&self.image));
+        debug_info.definition(&self.image, address, &is_function)
+    }
+
+    /// The symbol that stands for a function and all of its clones.
+    fn original<'a>(&'a self, symbol: &'a Symbol, names: &Names) -> &'a Symbol {
+        if !mangling::is_clone(names.get(symbol)) {
+            return symbol;
+        }
+        let mut namesakes = self.symbols().namesakes(symbol, names);
+        namesakes.sort_by_key(|other| mangling::is_clone(names.get(other)));
+        let first = namesakes.first().copied().unwrap_or(symbol);
+        if namesakes.len() == 1 || mangling::is_unique(mangling::split(names.get(symbol)).0) {
+            return first;
+        }
+        let find =
+            |wanted: &dyn Fn(&Symbol) -> bool| namesakes.iter().copied().find(|it| wanted(it));
+        let is_whole = |other: &Symbol| !mangling::is_clone(names.get(other));
+        let is_neighbour = |other: &Symbol| other.object == symbol.object;
+        if symbol.object.is_some()
+            && let Some(local) = find(&|other| is_neighbour(other) && is_whole(other))
+        {
+            return local;
+        }
+        // Only debug information tells the clone of a global function from that of a static one.
+        let place = |symbol: &Symbol| self.definition(symbol.address)?.place;
+        match place(symbol) {
+            Some(own) => find(&|other| place(other).as_ref() == Some(&own)),
+            None => find(&|other| other.object.is_none() || is_neighbour(other)),
+        }
+        .unwrap_or(symbol)
+    }
+
+    /// Names a function of C, or one of Fortran that is in no module.
+    fn unmangled_name(&self, family: &str, address: u64) -> (String, Language) {
+        let (base, _) = mangling::split(family);
+        if base == "MAIN__" {
+            return (
+                self.program_name().unwrap_or("MAIN".into()),
+                Language::Fortran,
+            );
+        }
+        let external = mangling::external_procedure(base);
+        let may_be_fortran = external.is_some() || mangling::is_numbered(family);
+        let is_fortran = may_be_fortran
+            && (self.definition(address)).map_or(self.symbols().has_fortran, |it| it.is_fortran);
+        match external {
+            _ if !is_fortran => (base.to_owned(), Language::C),
+            Some(name) if !mangling::is_numbered(family) => (name.to_owned(), Language::Fortran),
+            _ => (base.to_owned(), Language::Fortran),
+        }
+    }
+
+    fn program_name(&self) -> Option<String> {
+        let names = Names::of(&self.image)?;
+        let mut symbols = self.symbols().all.iter();
+        let main = symbols.find(|symbol| mangling::family(names.get(symbol)) == "MAIN__")?;
+        let name = self.definition(main.address)?.name?;
+        (&*name != "MAIN__").then(|| name.into())
+    }
+}
