@@ -27,6 +27,8 @@ pub const JOB: &str = "rankprof Job";
 pub const WORLD_SIZE: &str = "MPI World Size";
 /// Metadata: microseconds from the return of `MPI_Init` to the call of `MPI_Finalize`.
 pub const WORK_TIME: &str = "rankprof Work Time";
+/// Metadata: the outermost manual timer, if it was running when the profile was taken.
+pub const RUNNING_TIMER: &str = "rankprof Running Timer";
 /// Metadata: why a rank's profile was taken before `MPI_Finalize`.
 pub const INCOMPLETE: &str = "rankprof Incomplete";
 /// Metadata, with a number appended: something that a reader of the numbers should know.

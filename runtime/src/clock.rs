@@ -76,6 +76,12 @@ impl Moment {
         }
     }
 
+    /// Converts ticks at the rate from `start` to this moment, without floating point.
+    pub fn nanoseconds_in(self, ticks: u128, start: Self, clock: Clock) -> u128 {
+        let elapsed = self.ticks(clock).saturating_sub(start.ticks(clock)).max(1);
+        ticks * u128::from(self.nanoseconds.saturating_sub(start.nanoseconds)) / u128::from(elapsed)
+    }
+
     /// The length of a tick, as measured from `start` to this moment.
     pub fn microseconds_per_tick(self, start: Self, clock: Clock) -> f64 {
         let ticks = self.ticks(clock).saturating_sub(start.ticks(clock)).max(1);

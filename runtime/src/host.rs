@@ -15,16 +15,64 @@ unsafe extern "C" {
 /// Room for any platform's `fenv_t`.
 type FloatEnvironment = [u64; 8];
 
-/// Runs a slow path. The program's `errno` survives it, and a panic ends here as `None`.
+/// Runs a slow path. The program's `errno` and vector registers survive it, a signal handler that
+/// interrupts it is not measured, and a panic ends here as `None`.
 #[cold]
 #[inline(never)]
 pub fn shield<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
-    // SAFETY: libc gives the address of this thread's errno, which lives as long as the thread.
-    let errno = unsafe { *libc::__errno_location() };
-    let result = catch_unwind(AssertUnwindSafe(work));
-    // SAFETY: as above.
-    unsafe { *libc::__errno_location() = errno };
-    result.ok().flatten()
+    let (mut work, mut result) = (Some(work), None);
+    shielded(&mut || result = work.take().and_then(|work| work()));
+    result
+}
+
+#[inline(never)]
+fn shielded(work: &mut dyn FnMut()) {
+    keeping_vector_registers(|| {
+        // SAFETY: libc gives the address of this thread's errno, which lives as long as the thread.
+        let errno = unsafe { *libc::__errno_location() };
+        crate::thread::unmeasured(|| drop(catch_unwind(AssertUnwindSafe(work))));
+        // SAFETY: as above.
+        unsafe { *libc::__errno_location() = errno };
+    });
+}
+
+/// gcc's hooks run where arguments and results are still in registers, of which libc's string
+/// functions clear the upper parts.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn keeping_vector_registers(work: impl FnOnce()) {
+    use std::arch::asm;
+
+    /// The x87, SSE, AVX and AVX-512 state.
+    const COMPONENTS: u32 = 0xe7;
+    #[repr(C, align(64))]
+    struct Area {
+        legacy: MaybeUninit<[u8; 512]>,
+        header: [u64; 8],
+        extended: MaybeUninit<[u8; 2112]>,
+    }
+    let mut area = MaybeUninit::<Area>::uninit();
+    let area = area.as_mut_ptr();
+    // SAFETY: the area is aligned and has room for those components, its header is zeroed as xrstor
+    // demands, and what is restored is what was saved.
+    unsafe {
+        if is_x86_feature_detected!("xsave") {
+            // One word at a time, as a loop could become a call of memset.
+            (0..8).for_each(|word| (&raw mut (*area).header[word]).write_volatile(0));
+            asm!("xsave64 [{}]", in(reg) area, in("eax") COMPONENTS, in("edx") 0, options(nostack));
+            work();
+            asm!("xrstor64 [rdi]", in("rdi") area, in("eax") COMPONENTS, in("edx") 0, clobber_abi("C"), options(nostack));
+        } else {
+            asm!("fxsave64 [{}]", in(reg) area, options(nostack));
+            work();
+            asm!("fxrstor64 [rdi]", in("rdi") area, clobber_abi("C"), options(nostack));
+        }
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn keeping_vector_registers(work: impl FnOnce()) {
+    work();
 }
 
 /// Runs arithmetic that must neither trap, as it would under `-ffpe-trap`, nor leave exception

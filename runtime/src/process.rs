@@ -14,14 +14,14 @@ use std::{env, ptr};
 
 use rankprof_profile::{Profile, names};
 use rankprof_settings::Loaded;
-use rustc_hash::FxHashMap;
 
 use crate::arena::ARENA;
-use crate::arena::records::{Entry, Header, MAGIC, Timer};
+use crate::arena::records::{Entry, Header, MAGIC};
 use crate::clock::{Clock, Moment};
 use crate::output::Job;
-use crate::recorder::{Recorder, TimerId};
-use crate::{host, metadata, mpi, snapshot, thread};
+use crate::recorder::Recorder;
+use crate::timer::{DEFAULT_MASK, Kind, Timer};
+use crate::{hooks, host, manual, metadata, mpi, snapshot, thread};
 
 /// More notes than this would bury the first, which is the one that matters.
 const MAX_NOTES: usize = 20;
@@ -41,16 +41,19 @@ pub static START: LazyLock<Start> = LazyLock::new(|| Start {
 
 pub static SETTINGS: LazyLock<Loaded> = LazyLock::new(|| {
     let executable = env::current_exe().ok();
-    rankprof_settings::load(env::vars_os(), &START.directory, executable.as_deref())
+    host::without_float_exceptions(|| {
+        rankprof_settings::load(env::vars_os(), &START.directory, executable.as_deref())
+    })
 });
 
 static PROCESS: OnceLock<Option<Process>> = OnceLock::new();
+pub static IS_WRITTEN: AtomicBool = AtomicBool::new(false);
 static IS_FORKED_CHILD: AtomicBool = AtomicBool::new(false);
 
 pub struct Process {
     pub header: &'static Header,
     pub clock: Clock,
-    timers: Mutex<FxHashMap<String, TimerId>>,
+    root: &'static Timer,
     notes: Mutex<BTreeSet<String>>,
     /// Made first, so that the main thread is thread 0 whoever measures first.
     main_recorder: Mutex<Option<Recorder>>,
@@ -78,8 +81,8 @@ impl Process {
         unsafe { libc::pthread_atfork(None, None, Some(detach_child)) };
         let process = Self {
             header: ARENA.start()?,
+            root: Timer::new(names::ROOT_TIMER, "TAU_UTILITY", DEFAULT_MASK, Kind::Root)?,
             clock: Clock::best(),
-            timers: Mutex::default(),
             notes: Mutex::default(),
             main_recorder: Mutex::default(),
         };
@@ -90,7 +93,8 @@ impl Process {
         header.start_counter.set(START.moment.counter);
         header.start_nanoseconds.set(START.moment.nanoseconds);
         header.magic.set(MAGIC);
-        let main = process.recorder_since(START.moment.ticks(process.clock));
+        let main =
+            process.recorder_since(START.moment.ticks(process.clock), thread::MAIN_STACK_END);
         *process.main_recorder.lock().ok()? = main;
         for (name, value) in metadata::of_process(process.clock) {
             process.set_metadata(&name, &value);
@@ -102,25 +106,11 @@ impl Process {
     pub fn new_recorder(&self) -> Option<Recorder> {
         let is_main = rustix::thread::gettid() == rustix::process::getpid();
         let main = self.main_recorder.lock().ok()?.take_if(|_| is_main);
-        main.or_else(|| self.recorder_since(self.clock.now()))
+        main.or_else(|| self.recorder_since(self.clock.now(), thread::stack_end()))
     }
 
-    fn recorder_since(&self, started: u64) -> Option<Recorder> {
-        let root = self.timer(names::ROOT_TIMER, "TAU_UTILITY")?;
-        Recorder::new(&self.header.threads, root, self.clock, started)
-    }
-
-    /// The timer of this name. The groups of its first use stick.
-    pub fn timer(&self, name: &str, groups: &str) -> Option<TimerId> {
-        let mut timers = self.timers.lock().ok()?;
-        if let Some(&id) = timers.get(name) {
-            return Some(id);
-        }
-        let (id, timer) = ARENA.allocate::<Timer>()?;
-        timer.name.set(ARENA.store_text(name)?);
-        timer.groups.set(ARENA.store_text(groups)?);
-        timers.insert(name.to_owned(), id);
-        Some(id)
+    fn recorder_since(&self, started: u64, stack_end: usize) -> Option<Recorder> {
+        Recorder::new(self.header, self.root, self.clock, started, stack_end)
     }
 
     pub fn set_metadata(&self, name: &str, value: &str) -> Option<()> {
@@ -144,6 +134,11 @@ impl Process {
     pub fn snapshot(&self) -> Option<Profile> {
         let directory = env::current_dir().unwrap_or_default();
         self.set_metadata("CWD", &directory.to_string_lossy());
+        hooks::name_functions();
+        if let Some(ticks) = crate::control::work_ticks(self) {
+            let time = snapshot::Timescale::of(self.header).microseconds(ticks);
+            self.set_metadata(names::WORK_TIME, &time.to_string());
+        }
         let mut profile = snapshot::take(&ARENA, &SETTINGS.settings)?;
         // Notes are kept outside the arena, because a full arena is one of the things to note.
         let notes = self.notes.lock().ok()?;
@@ -159,6 +154,10 @@ pub fn note(text: &str) {
         let mut notes = get_if_started()?.notes.lock().ok()?;
         if notes.len() < MAX_NOTES && !notes.contains(text) {
             notes.insert(text.to_owned());
+            // The profile can no longer pass it on.
+            if IS_WRITTEN.load(Relaxed) && ARENA.header()?.rank.get() == 0 {
+                host::say(text);
+            }
         }
         Some(())
     });
@@ -195,6 +194,7 @@ extern "C" fn on_unload() {
         ) -> c_int;
     }
     extern "C" fn on_exit(_: *mut c_void) {
+        manual::note_running_at_exit();
         host::shield_fully(|| mpi::lifecycle::exit(get_if_started()?));
     }
     // Another library's destructor may yet call MPI_Finalize. A handler that is registered now,

@@ -1,70 +1,78 @@
 //! Gives each thread its recorder: made on first use, and closed when the thread ends.
 
-use std::cell::{Cell, UnsafeCell};
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::compiler_fence;
 
 use crate::recorder::Recorder;
 use crate::{host, process};
 
-struct Slot {
-    /// Set while the recorder is lent. A signal handler or allocator that reaches us in that time
-    /// goes unmeasured.
-    is_lent: Cell<bool>,
-    recorder: UnsafeCell<Recorder>,
-}
-
-/// Stands for a slot that is being made or cannot be had. Like null, it is below every real address.
-const NO_SLOT: *const Slot = ptr::without_provenance(1);
+/// Stands for a recorder that is lent, being made or not to be had. A signal handler or allocator
+/// that reaches us meanwhile goes unmeasured. Like null, it is below every real address.
+const UNAVAILABLE: *mut Recorder = ptr::without_provenance_mut(1);
 
 /// Runs `work` with this thread's recorder, unless nothing is being measured.
 #[inline(always)]
 pub fn with_recorder<T>(work: impl FnOnce(&mut Recorder) -> Option<T>) -> Option<T> {
-    if pointer::get().is_null() {
-        first_use();
+    let mut recorder = local::recorder();
+    if recorder <= UNAVAILABLE {
+        recorder = first_use(recorder)?;
     }
-    with_existing_recorder(work)
+    lend(recorder, work)
 }
 
 /// The same, but it never makes a recorder.
 #[inline(always)]
-pub fn with_existing_recorder<T>(work: impl FnOnce(&mut Recorder) -> Option<T>) -> Option<T> {
-    let slot = pointer::get();
-    if slot <= NO_SLOT {
-        return None;
+pub fn with_existing_recorder(work: impl FnOnce(&mut Recorder)) {
+    let recorder = local::recorder();
+    if recorder > UNAVAILABLE {
+        lend(recorder, work);
     }
-    // SAFETY: a slot lives until its thread ends, and `thread_ended` clears the pointer first.
-    let slot = unsafe { &*slot };
-    if slot.is_lent.replace(true) {
-        return None;
-    }
-    compiler_fence(SeqCst);
-    // SAFETY: only this thread reaches the slot, and the flag rules out a second loan.
-    let result = work(unsafe { &mut *slot.recorder.get() });
-    compiler_fence(SeqCst);
-    slot.is_lent.set(false);
+}
+
+/// Asks this thread's recorder a question that needs no call, on a loan that costs no register.
+#[inline(always)]
+pub fn peek(question: impl FnOnce(&Recorder) -> bool) -> bool {
+    let recorder = local::recorder();
+    recorder > UNAVAILABLE && lend(recorder, |recorder| question(recorder))
+}
+
+#[inline(always)]
+fn lend<T>(recorder: *mut Recorder, work: impl FnOnce(&mut Recorder) -> T) -> T {
+    local::set_recorder(UNAVAILABLE);
+    // SAFETY: a recorder lives until its thread ends, and only this thread reaches it, through the
+    // pointer that is taken away for the time of the loan.
+    let result = work(unsafe { &mut *recorder });
+    local::set_recorder(recorder);
+    result
+}
+
+/// Runs `work` with nothing on this thread being measured.
+#[inline(always)]
+pub fn unmeasured<T>(work: impl FnOnce() -> T) -> T {
+    let recorder = local::recorder();
+    local::set_recorder(UNAVAILABLE);
+    let result = work();
+    local::set_recorder(recorder);
     result
 }
 
 #[cold]
 #[inline(never)]
-fn first_use() {
-    pointer::set(NO_SLOT);
-    let slot = host::shield(|| {
-        let recorder = UnsafeCell::new(process::get()?.new_recorder()?);
-        let is_lent = Cell::new(false);
-        let slot = Box::into_raw(Box::new(Slot { is_lent, recorder }));
+fn first_use(present: *mut Recorder) -> Option<*mut Recorder> {
+    if !present.is_null() {
+        return None;
+    }
+    // A thread that can get no recorder does not ask again.
+    retire();
+    host::shield(|| {
+        let recorder = Box::into_raw(Box::new(process::get()?.new_recorder()?));
         if let Some(key) = exit_key() {
-            // SAFETY: the key exists, and its destructor expects a boxed slot.
-            unsafe { libc::pthread_setspecific(key, slot.cast()) };
+            // SAFETY: the key exists, and its destructor expects a boxed recorder.
+            unsafe { libc::pthread_setspecific(key, recorder.cast()) };
         }
-        Some(slot.cast_const())
-    });
-    // A thread that could get no recorder does not ask again.
-    pointer::set(slot.unwrap_or(NO_SLOT));
+        Some(recorder)
+    })
 }
 
 fn exit_key() -> Option<libc::pthread_key_t> {
@@ -76,85 +84,132 @@ fn exit_key() -> Option<libc::pthread_key_t> {
     })
 }
 
-unsafe extern "C" fn thread_ended(slot: *mut c_void) {
-    with_existing_recorder(|recorder| {
-        recorder.close_all();
+unsafe extern "C" fn thread_ended(recorder: *mut c_void) {
+    // In a forked child the recorder is the parent's.
+    if local::recorder() != recorder.cast() {
+        return;
+    }
+    host::shield(|| {
+        // SAFETY: `first_use` boxed the recorder, and the pointer to it is cleared below.
+        unsafe { Box::from_raw(recorder.cast::<Recorder>()) }.close_all();
         Some(())
     });
-    pointer::set(NO_SLOT);
-    // SAFETY: `first_use` boxed the slot, and nothing points to it any more.
-    drop(unsafe { Box::from_raw(slot.cast::<Slot>()) });
     // A later destructor may still call MPI, and then counts as a new thread.
-    pointer::set(ptr::null());
+    local::set_recorder(ptr::null_mut());
 }
 
 /// Ends measuring on this thread for good.
 pub fn retire() {
-    pointer::set(NO_SLOT);
+    local::set_recorder(UNAVAILABLE);
 }
 
+/// Where the calling thread's stack ends. glibc puts a thread's descriptor just above its stack,
+/// but for the main thread, whose stack is above everything.
+pub fn stack_end() -> usize {
+    // SAFETY: it has no preconditions.
+    let descriptor = unsafe { libc::pthread_self() } as usize;
+    if descriptor > stack_address() {
+        descriptor & !7
+    } else {
+        MAIN_STACK_END
+    }
+}
+
+pub const MAIN_STACK_END: usize = usize::MAX & !7;
+
 /// Initial-exec thread-local storage, which spares a shared library the call to `__tls_get_addr`.
+/// The first word is the recorder, and the second is for the exit hook in `hooks/fentry.S`.
 #[cfg(target_arch = "x86_64")]
-mod pointer {
+pub mod local {
     use std::arch::{asm, global_asm};
 
-    use super::Slot;
+    use crate::recorder::Recorder;
 
     global_asm!(
         ".pushsection .tbss,\"awT\",@nobits",
         ".p2align 3",
-        ".globl rankprof_thread_slot",
-        ".hidden rankprof_thread_slot",
-        "rankprof_thread_slot: .zero 8",
+        ".globl rankprof_thread_words",
+        ".hidden rankprof_thread_words",
+        "rankprof_thread_words: .zero 16",
         ".popsection",
     );
 
+    /// From the thread pointer to the words.
     #[inline(always)]
-    pub fn get() -> *const Slot {
-        let address: usize;
-        // SAFETY: this reads the thread's own word, defined above.
+    fn offset() -> isize {
+        let offset;
+        // SAFETY: this reads a constant that the linker has filled in.
         unsafe {
             asm!(
-                "mov {0}, qword ptr [rip + rankprof_thread_slot@GOTTPOFF]",
-                "mov {0}, qword ptr fs:[{0}]",
-                out(reg) address,
-                options(nostack, readonly, preserves_flags),
+                "mov {}, qword ptr [rip + rankprof_thread_words@GOTTPOFF]",
+                out(reg) offset,
+                options(pure, nomem, nostack, preserves_flags),
             );
         }
-        std::ptr::with_exposed_provenance(address)
+        offset
     }
 
-    pub fn set(slot: *const Slot) {
-        // SAFETY: this writes the thread's own word, defined above.
+    #[inline(always)]
+    fn store(offset: isize, word: usize) {
+        // SAFETY: callers pass the offset of one of the thread's own words.
         unsafe {
-            asm!(
-                "mov {0}, qword ptr [rip + rankprof_thread_slot@GOTTPOFF]",
-                "mov qword ptr fs:[{0}], {1}",
-                out(reg) _,
-                in(reg) slot.expose_provenance(),
-                options(nostack, preserves_flags),
-            );
-        }
+            asm!("mov qword ptr fs:[{}], {}", in(reg) offset, in(reg) word, options(nostack, preserves_flags))
+        };
+    }
+
+    #[inline(always)]
+    pub fn recorder() -> *mut Recorder {
+        let address: usize;
+        // SAFETY: this reads the thread's own word.
+        unsafe {
+            asm!("mov {}, qword ptr fs:[{}]", lateout(reg) address, in(reg) offset(), options(nostack, readonly, preserves_flags))
+        };
+        std::ptr::with_exposed_provenance_mut(address)
+    }
+
+    #[inline(always)]
+    pub fn set_recorder(recorder: *mut Recorder) {
+        store(offset(), recorder.expose_provenance());
+    }
+
+    #[inline(always)]
+    pub fn stack_limit_offset() -> isize {
+        offset() + 8
+    }
+
+    /// It is stored as its complement, so that a new thread's zero means that nothing is open.
+    #[inline(always)]
+    pub fn set_stack_limit(limit: usize) {
+        store(stack_limit_offset(), !limit);
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-mod pointer {
+pub mod local {
     use std::cell::Cell;
+    use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
-    use super::Slot;
+    use crate::recorder::Recorder;
 
     thread_local! {
-        static SLOT: Cell<*const Slot> = const { Cell::new(std::ptr::null()) };
+        static RECORDER: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
     }
 
     #[inline(always)]
-    pub fn get() -> *const Slot {
-        SLOT.get()
+    pub fn recorder() -> *mut Recorder {
+        RECORDER.get()
     }
 
-    pub fn set(slot: *const Slot) {
-        SLOT.set(slot);
+    #[inline(always)]
+    pub fn set_recorder(recorder: *mut Recorder) {
+        // A signal handler must see it change in order with the recorder's use.
+        compiler_fence(SeqCst);
+        RECORDER.set(recorder);
+        compiler_fence(SeqCst);
+    }
+
+    pub fn stack_limit_offset() -> isize {
+        0
     }
 }
 
@@ -162,5 +217,5 @@ mod pointer {
 #[inline(always)]
 pub fn stack_address() -> usize {
     let marker = std::mem::MaybeUninit::<u8>::uninit();
-    marker.as_ptr().addr()
+    marker.as_ptr().addr() & !7
 }

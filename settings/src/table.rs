@@ -86,6 +86,12 @@ settings! {
         "Record the point-to-point messages and bytes between each pair of ranks";
     mpi_queries: bool = switch("RANKPROF_MPI_QUERIES", "mpi-queries", SWITCH, "off")
         "Also time trivial queries, such as MPI_Wtime and MPI_Comm_rank";
+    throttle: bool = switch("TAU_THROTTLE", "throttle", SWITCH, "on")
+        "Stop measuring instrumented functions that are short and hot";
+    throttle_calls: u64 = count("TAU_THROTTLE_NUMCALLS", "throttle-calls", "N", "100000")
+        "A function is hot after about this many calls";
+    throttle_nanoseconds: u64 = microseconds("TAU_THROTTLE_PERCALL", "throttle-time", "MICROSECONDS", "10")
+        "A function is short if its mean inclusive time is below this";
     metadata: Vec<(String, String)> = pairs("TAU_METADATA", "metadata", "KEY=VALUE:...", "")
         "Add your own entries to the profile's metadata";
     verbose: bool = switch("TAU_VERBOSE", "verbose", SWITCH, "off")
@@ -109,8 +115,6 @@ pub(crate) const IGNORED: &[&str] = &[
     "TAU_SAMPLING",
     "TAU_SELECT_FILE",
     "TAU_SUMMARY",
-    "TAU_THROTTLE",
-    "TAU_THROTTLE_",
     "TAU_TRACE",
     "TAU_TRACE_FORMAT",
     "TAU_TRACK_HEAP",

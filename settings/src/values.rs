@@ -59,6 +59,23 @@ pub fn depth(value: &OsStr) -> Parsed<usize> {
     }
 }
 
+/// A number of at least 0, which may be spelled as a float, in these units.
+fn scaled(value: &OsStr, units: f64) -> Parsed<u64> {
+    match word(value).parse::<f64>() {
+        Ok(number) if number >= 0.0 => Ok((number * units) as u64),
+        _ => Err("a number of at least 0"),
+    }
+}
+
+pub fn count(value: &OsStr) -> Parsed<u64> {
+    scaled(value, 1.0)
+}
+
+/// Gives nanoseconds.
+pub fn microseconds(value: &OsStr) -> Parsed<u64> {
+    scaled(value, 1e3)
+}
+
 /// Reads TAU's `<k1=v1:k2=v2>`. A colon that no `key=` follows belongs to the value.
 pub fn pairs(value: &OsStr) -> Parsed<Vec<(String, String)>> {
     let text = value.to_string_lossy();

@@ -43,7 +43,12 @@ impl<T> Clone for Offset<T> {
 impl<T> Copy for Offset<T> {}
 
 impl<T> Offset<T> {
-    pub const NONE: Self = Self(0, PhantomData);
+    const NONE: Self = Self(0, PhantomData);
+
+    #[inline(always)]
+    pub fn from_id(id: u32) -> Self {
+        Self(id, PhantomData)
+    }
 
     /// Identifies the record within its arena.
     #[inline(always)]
@@ -57,10 +62,6 @@ impl<T> Offset<T> {
 pub struct Link<T>(AtomicU32, PhantomData<T>);
 
 impl<T> Link<T> {
-    pub const fn none() -> Self {
-        Self(AtomicU32::new(0), PhantomData)
-    }
-
     #[inline(always)]
     pub fn get(&self) -> Option<Offset<T>> {
         let offset = self.0.load(Acquire);

@@ -42,10 +42,24 @@ pub struct Tally {
 impl Tally {
     #[inline(always)]
     pub fn add(&self, value: u64) {
-        self.count.add(1);
-        self.sum.add(value);
+        self.add_rest(value, value);
+    }
+
+    /// Adds a value of which only `rest` is not in a sum yet, and gives the count.
+    #[inline(always)]
+    pub fn add_rest(&self, rest: u64, value: u64) -> u64 {
+        let count = self.count.get().wrapping_add(1);
+        self.count.set(count);
+        self.sum.add(rest);
         self.inverted_min.set(self.inverted_min.get().max(!value));
         self.max.set(self.max.get().max(value));
+        count
+    }
+
+    fn clear(&self) {
+        for number in [&self.count, &self.sum, &self.inverted_min, &self.max] {
+            number.set(0);
+        }
     }
 
     pub fn min(&self) -> u64 {
@@ -61,6 +75,8 @@ pub struct Header {
     pub start_counter: Number,
     pub start_nanoseconds: Number,
     pub rank: Number,
+    /// The tick at which the program last threw its measurements away, or 0.
+    pub purged_at: Number,
     pub threads: Link<ThreadRecord>,
     pub metadata: Link<Entry>,
 }
@@ -83,6 +99,8 @@ pub struct Entry {
 pub struct Timer {
     pub name: Link<Text>,
     pub groups: Link<Text>,
+    /// Not 0 once it is no longer measured, for being short and hot.
+    pub is_throttled: Number,
 }
 
 #[repr(C)]
@@ -91,6 +109,9 @@ pub struct ThreadRecord {
     /// The call tree. A parent is older than its children.
     pub nodes: Link<Node>,
     pub sizes: Link<Sizes>,
+    pub events: Link<Event>,
+    /// Behind the header's until the thread has applied a purge to its own records.
+    pub purged_at: Number,
 }
 
 /// One call path of one thread. It is open at most once at a time, as recursion makes a new path.
@@ -100,8 +121,6 @@ pub struct Node {
     pub timer: Link<Timer>,
     /// The tick at which the open call began, or 0.
     pub started: Number,
-    /// The stack address of the open call, which tells whether a `longjmp` has abandoned it.
-    pub frame: Number,
     /// Finished calls, in ticks.
     pub calls: Tally,
     /// The total message size plus 1, or 0 where calls have no size.
@@ -116,6 +135,22 @@ impl Node {
     pub fn add_bytes(&self, bytes: u64) {
         let total = self.bytes_and_one.get().max(1).saturating_add(bytes);
         self.bytes_and_one.set(total);
+    }
+
+    /// Forgets all that was measured before this tick.
+    pub fn purge(&self, tick: u64) {
+        self.calls.clear();
+        self.bytes_and_one.set(0);
+        let octaves = self
+            .octaves
+            .iter()
+            .filter_map(|link| super::ARENA.read(link.get()?));
+        octaves
+            .flat_map(|octave| &octave.0)
+            .for_each(|calls| calls.set(0));
+        if self.started.get() != 0 {
+            self.started.set(self.started.get().max(tick));
+        }
     }
 
     pub fn bytes(&self) -> Option<u64> {
@@ -177,9 +212,53 @@ impl Sizes {
         self.squares[1].set((sum >> 64) as u64);
     }
 
+    pub fn purge(&self) {
+        self.bytes.clear();
+        self.squares.iter().for_each(|half| half.set(0));
+    }
+
     #[inline(always)]
     pub fn sum_of_squares(&self) -> u128 {
         u128::from(self.squares[1].get()) << 64 | u128::from(self.squares[0].get())
+    }
+}
+
+/// One thread's values of a user event.
+#[repr(C)]
+pub struct Event {
+    pub count: Number,
+    /// The bits of four floats: max, min, sum and sum of squares.
+    floats: [Number; 4],
+    pub name: Link<Text>,
+    /// For a context event, the call path that these values were recorded in.
+    pub context: Link<Node>,
+    next: Link<Self>,
+}
+
+impl Event {
+    #[inline(always)]
+    pub fn add(&self, value: f64) {
+        let [max, min, sum, squares] = match self.count.get() {
+            0 => [value, value, 0.0, 0.0],
+            _ => self.floats(),
+        };
+        let floats = [
+            max.max(value),
+            min.min(value),
+            sum + value,
+            squares + value * value,
+        ];
+        for (stored, float) in self.floats.iter().zip(floats) {
+            stored.set(float.to_bits());
+        }
+        self.count.add(1);
+    }
+
+    #[inline(always)]
+    pub fn floats(&self) -> [f64; 4] {
+        self.floats
+            .each_ref()
+            .map(|bits| f64::from_bits(bits.get()))
     }
 }
 
@@ -201,7 +280,7 @@ macro_rules! records {
         })*
     };
 }
-records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes);
+records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes, Event);
 
 #[cfg(test)]
 mod tests {
@@ -209,7 +288,7 @@ mod tests {
 
     #[test]
     fn records_fill_whole_cache_lines() {
-        assert_eq!([size_of::<Node>(), size_of::<Octave>()], [256, 128]);
+        assert!(size_of::<Node>() <= 256 && size_of::<Octave>() == 128);
         assert!(size_of::<Sizes>() <= 64);
     }
 

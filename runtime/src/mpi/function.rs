@@ -2,16 +2,16 @@
 
 use std::ffi::{CStr, c_int};
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use rankprof_profile::names::MPI_GROUP;
 
 use super::library;
-use crate::arena::Link;
-use crate::arena::records::{Node, Timer};
-use crate::recorder::TimerId;
-use crate::{host, process, thread};
+use crate::arena::records::Node;
+use crate::timer::{Kind, MESSAGE_MASK, Timer};
+use crate::{host, thread};
 
 /// How the program's calls come to a wrapper.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct Function {
     pub reach: Reach,
     pub wrapper: *const (),
     real: AtomicPtr<()>,
-    timer: Link<Timer>,
+    timer: OnceLock<Option<&'static Timer>>,
 }
 
 // SAFETY: `wrapper` is the address of code, and the other fields are shareable.
@@ -49,7 +49,7 @@ impl Function {
             reach,
             wrapper,
             real: AtomicPtr::new(ptr::null_mut()),
-            timer: Link::none(),
+            timer: OnceLock::new(),
         }
     }
 
@@ -90,45 +90,46 @@ impl Function {
     #[inline(always)]
     pub fn timed<R>(&self, call: impl FnOnce() -> R) -> Returned<R> {
         /// An error handler may throw a C++ exception through us.
-        struct Open(Option<&'static Node>);
+        struct Open(Option<&'static Timer>);
         impl Drop for Open {
             #[inline(always)]
             fn drop(&mut self) {
-                if let Some(node) = self.0 {
-                    leave(node);
+                if let Some(timer) = self.0 {
+                    leave(timer);
                 }
             }
         }
-        let open = Open(self.enter());
+        let (timer, node) = self.enter();
+        let _open = Open(timer);
         Returned {
             result: call(),
-            node: open.0,
+            node,
         }
     }
 
+    /// Gives the timer if it was started, and its node if that counts.
     #[inline(never)]
-    fn enter(&self) -> Option<&'static Node> {
-        thread::with_recorder(|recorder| {
-            let timer = self.timer.get().or_else(|| self.define_timer())?;
-            recorder.enter(timer, thread::stack_address())
-        })
+    fn enter(&self) -> (Option<&'static Timer>, Option<&'static Node>) {
+        let entered = thread::with_recorder(|recorder| {
+            let (key, stack) = (ptr::from_ref(self).addr(), thread::stack_address());
+            let node = recorder.enter_call(key, [stack, stack, 0], |_| self.define_timer())?;
+            Some((
+                Some(recorder.innermost()),
+                recorder.counts(node).then_some(node),
+            ))
+        });
+        entered.unwrap_or_default()
     }
 
-    #[cold]
-    fn define_timer(&self) -> Option<TimerId> {
-        host::shield(|| {
+    fn define_timer(&self) -> Option<&'static Timer> {
+        *self.timer.get_or_init(|| {
             let name = format!("{}()", self.symbol.to_string_lossy());
-            let timer = process::get()?.timer(&name, MPI_GROUP)?;
-            self.timer.set(timer);
-            Some(timer)
+            Timer::new(&name, MPI_GROUP, MESSAGE_MASK, Kind::Mpi)
         })
     }
 }
 
 #[inline(never)]
-fn leave(node: &'static Node) {
-    thread::with_existing_recorder(|recorder| {
-        recorder.leave(node);
-        Some(())
-    });
+fn leave(timer: &'static Timer) {
+    thread::with_existing_recorder(|recorder| recorder.leave_mpi(timer));
 }

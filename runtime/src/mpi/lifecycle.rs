@@ -10,10 +10,9 @@ use super::abi::{self, SUCCESS};
 use super::api::output;
 use super::link::MpiLink;
 use super::world::World;
-use crate::host;
 use crate::output::{self, Job, Part, RollCall};
 use crate::process::{self, Process, SETTINGS};
-use crate::snapshot::Timescale;
+use crate::{control, host};
 
 enum Stage {
     BeforeInit,
@@ -29,8 +28,6 @@ struct Run {
     link: Option<MpiLink>,
     /// Whether MPI will call us back from `MPI_Finalize`.
     has_callback: bool,
-    /// The ticks at which `MPI_Init` returned and `MPI_Finalize` was called.
-    work: (u64, Option<u64>),
 }
 
 /// It is never held across a call of the program's.
@@ -90,8 +87,8 @@ fn start(process: &Process, roll_call: RollCall) -> Option<()> {
         job,
         link,
         has_callback,
-        work: (process.clock.now(), None),
     });
+    control::start_work(process);
     Some(())
 }
 
@@ -130,13 +127,12 @@ fn describe(process: &Process, job: &Job, world: Option<&World>) {
 }
 
 pub fn finalize(call: impl FnOnce() -> c_int) -> c_int {
+    crate::manual::note_running_at_finalize();
     host::shield_fully(|| {
         let process = process::get_if_started()?;
-        let needs_finishing = match &mut *STAGE.lock().ok()? {
-            Stage::Running(run) => {
-                run.work.1 = Some(process.clock.now());
-                !run.has_callback
-            }
+        control::end_work(process);
+        let needs_finishing = match &*STAGE.lock().ok()? {
+            Stage::Running(run) => !run.has_callback,
             _ => false,
         };
         needs_finishing.then(finish)?
@@ -151,7 +147,8 @@ fn finish() -> Option<()> {
     let run = take_run()?;
     World::stop_decoding();
     // Whatever went wrong here, the other ranks are waiting for this one.
-    let profile = host::shield(|| run.snapshot(process)).unwrap_or_default();
+    let profile = host::shield(|| process.snapshot()).unwrap_or_default();
+    process::IS_WRITTEN.store(true, std::sync::atomic::Ordering::Relaxed);
     let written = match &run.link {
         Some(link) => output::merge(link, &run.job, &profile),
         None => Err(std::io::ErrorKind::NotConnected.into()),
@@ -170,16 +167,6 @@ fn fold_part() -> Option<()> {
         *stage = Stage::Done;
     }
     Some(())
-}
-
-impl Run {
-    fn snapshot(&self, process: &Process) -> Option<rankprof_profile::Profile> {
-        let (start, end) = self.work;
-        let ticks = end.unwrap_or(process.clock.now()).saturating_sub(start);
-        let time = Timescale::of(process.header).microseconds(ticks);
-        process.set_metadata(names::WORK_TIME, &time.to_string());
-        process.snapshot()
-    }
 }
 
 pub fn abort(call: impl FnOnce() -> c_int) -> c_int {
@@ -204,5 +191,5 @@ fn end_early(process: &Process, reason: &str) -> Option<()> {
     // Freeing the communicator would be a collective call.
     let run = std::mem::ManuallyDrop::new(take_run()?);
     process.set_metadata(names::INCOMPLETE, reason);
-    output::without_mpi(&run.job, &run.snapshot(process)?)
+    output::without_mpi(&run.job, &process.snapshot()?)
 }

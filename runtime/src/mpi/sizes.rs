@@ -105,7 +105,7 @@ impl Returned {
                         binding,
                     },
                     node,
-                )
+                );
             });
         }
         self.result

@@ -14,7 +14,7 @@ use std::io;
 
 pub use job::Job;
 pub use parts::Part;
-use rankprof_profile::Profile;
+use rankprof_profile::{Profile, text};
 pub use report::announce;
 pub use roll_call::RollCall;
 pub use tree::Link;
@@ -40,4 +40,24 @@ pub fn without_mpi(job: &Job, profile: &Profile) -> Option<()> {
         return merge(&tree::Alone, job, profile).ok();
     }
     Part::leave(job.clone(), profile).map(|part| part.fold())
+}
+
+/// Writes text profiles under another prefix than `profile`, over those of the last such call.
+pub fn dump(prefix: &str, profile: &Profile) -> Option<()> {
+    let prefix = prefix.replace('/', "_");
+    let (written, failure) =
+        Destination::from_settings(&Job::from_launcher()).try_each(|directory| {
+            profile.threads.iter().try_for_each(|thread| {
+                let draft = files::Draft::write(directory, |out| {
+                    text::write_thread(&profile.definitions, thread, 0, out)
+                })?;
+                draft.replace(
+                    &directory.join(text::file_name(thread.id).replacen("profile", &prefix, 1)),
+                )
+            })
+        });
+    if let Some(failure) = failure {
+        crate::process::note(&format!("a dump went elsewhere or was lost: {failure}"));
+    }
+    written
 }

@@ -1,6 +1,6 @@
 //! Turns an arena, ours or another process's, into a profile.
 
-mod sizes;
+mod events;
 mod timers;
 
 use std::fs::File;
@@ -31,17 +31,24 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<Profile> {
     let mut events = IndexSet::new();
     let mut threads = Vec::new();
     for ((_, record), thread) in arena.list(&header.threads).into_iter().zip(0..) {
+        let purged_at = Some(header.purged_at.get()).filter(|&tick| tick != record.purged_at.get());
         let mut profile = ThreadProfile {
             id: ThreadId {
                 node: header.rank.get() as u32,
                 context: 0,
                 thread,
             },
-            events: sizes::rows(arena, record, &mut events),
             ..ThreadProfile::default()
         };
-        timers.fill(record, &mut profile);
-        threads.push(profile);
+        timers.fill(record, purged_at, &mut profile);
+        if purged_at.is_none() {
+            profile.events =
+                events::rows(arena, record, &mut events, |node| timers.path_name(node));
+        }
+        // A thread that ended before a purge has nothing left.
+        if thread == 0 || !profile.timers.is_empty() {
+            threads.push(profile);
+        }
     }
     let entries = arena.list(&header.metadata).into_iter();
     let metadata: IndexMap<String, String> = entries

@@ -14,15 +14,18 @@ pub struct Rows<'a> {
     timescale: Timescale,
     /// How many timers a call path keeps, or `None` for flat rows only.
     depth: Option<usize>,
-    /// Each timer, by its offset in the arena.
-    timers: IndexMap<u32, Timer, FxBuildHasher>,
+    /// Each timer's groups and whether it is throttled, by its name.
+    timers: IndexMap<String, (String, bool), FxBuildHasher>,
+    /// Positions in `timers`, by offset in the arena.
+    timer_positions: FxHashMap<u32, u32>,
     /// What each row stands for, as positions in `timers`, innermost first.
     paths: IndexSet<Box<[u32]>, FxBuildHasher>,
 }
 
 /// A node's numbers, read once, since its thread may still be running.
 struct Reading<'a> {
-    node: &'a Node,
+    /// Where its finished calls are, unless they have been purged.
+    finished: Option<&'a Node>,
     parent: Option<usize>,
     timer: u32,
     calls: u64,
@@ -53,13 +56,19 @@ impl<'a> Rows<'a> {
             timescale,
             depth,
             timers: IndexMap::default(),
+            timer_positions: FxHashMap::default(),
             paths: IndexSet::default(),
         }
     }
 
-    /// Gives a thread's profile its timer rows.
-    pub fn fill(&mut self, thread: &ThreadRecord, profile: &mut ThreadProfile) {
-        let tree = self.read_tree(thread);
+    /// Gives a thread's profile its timer rows, after a purge that the thread has yet to apply.
+    pub fn fill(
+        &mut self,
+        thread: &ThreadRecord,
+        purged_at: Option<u64>,
+        profile: &mut ThreadProfile,
+    ) {
+        let tree = self.read_tree(thread, purged_at);
         let mut rows: IndexMap<u32, Sums, FxBuildHasher> = IndexMap::default();
         for depth in [Some(1), self.depth].into_iter().flatten() {
             let mut row_of_node = Vec::with_capacity(tree.len());
@@ -69,7 +78,9 @@ impl<'a> Rows<'a> {
                 let row = self.paths.insert_full(path).0 as u32;
                 row_of_node.push(row);
                 // A root's path is its flat row.
-                if reading.calls > 0 && (depth == 1 || reading.parent.is_some()) {
+                if (reading.calls > 0 || reading.ticks > 0)
+                    && (depth == 1 || reading.parent.is_some())
+                {
                     let is_outermost = lineage().skip(1).all(|at| row_of_node[at] != row);
                     self.add(rows.entry(row).or_default(), reading, is_outermost);
                 }
@@ -98,7 +109,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The thread's nodes, parents first.
-    fn read_tree(&mut self, thread: &ThreadRecord) -> Vec<Reading<'a>> {
+    fn read_tree(&mut self, thread: &ThreadRecord, purged_at: Option<u64>) -> Vec<Reading<'a>> {
         let mut tree: Vec<Reading> = Vec::new();
         let mut positions = FxHashMap::default();
         for (offset, node) in self.arena.list(&thread.nodes) {
@@ -106,12 +117,19 @@ impl<'a> Rows<'a> {
                 continue;
             };
             // Read in the order opposite to a leave, so that no call counts as open and finished.
-            let (calls, ticks) = (node.calls.count.get(), node.calls.sum.get());
+            let finished = purged_at.is_none().then_some(node);
+            let (calls, ticks) = finished.map_or((0, 0), |node| {
+                (node.calls.count.get(), node.calls.sum.get())
+            });
             std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
             let started = Some(node.started.get()).filter(|&tick| tick != 0);
-            let open_ticks = started.map(|tick| self.timescale.now.saturating_sub(tick));
+            let open_ticks = started.map(|tick| {
+                self.timescale
+                    .now
+                    .saturating_sub(tick.max(purged_at.unwrap_or(0)))
+            });
             let reading = Reading {
-                node,
+                finished,
                 parent: (node.parent.get()).and_then(|parent| positions.get(&parent.id()).copied()),
                 timer,
                 calls: calls.saturating_add(open_ticks.is_some().into()),
@@ -132,30 +150,46 @@ impl<'a> Rows<'a> {
 
     fn define_timer(&mut self, node: &Node) -> Option<u32> {
         let offset = node.timer.get()?;
-        if let Some(position) = self.timers.get_index_of(&offset.id()) {
-            return Some(position as u32);
+        if let Some(&position) = self.timer_positions.get(&offset.id()) {
+            return Some(position);
         }
         let record = self.arena.read(offset)?;
-        let timer = Timer {
-            name: self.arena.text(&record.name)?,
-            groups: self.arena.text(&record.groups)?,
-        };
-        Some(self.timers.insert_full(offset.id(), timer).0 as u32)
+        let groups = self.arena.text(&record.groups)?;
+        let entry = self.timers.entry(self.arena.text(&record.name)?);
+        let position = entry.index() as u32;
+        entry.or_insert((groups, false)).1 |= record.is_throttled.get() != 0;
+        self.timer_positions.insert(offset.id(), position);
+        Some(position)
+    }
+
+    /// The name of a context event's call path, which leaves out the root where it can.
+    pub fn path_name(&self, node: &Node) -> String {
+        let parent = |node: &&Node| self.arena.read(node.parent.get()?);
+        let lineage = std::iter::successors(Some(node), parent).enumerate();
+        let nodes = lineage.take_while(|(index, node)| *index == 0 || node.parent.get().is_some());
+        let name =
+            |(_, node): (usize, &Node)| self.arena.text(&self.arena.read(node.timer.get()?)?.name);
+        let mut names: Vec<String> = nodes
+            .take(self.depth.unwrap_or(2).min(1 << 10))
+            .filter_map(name)
+            .collect();
+        names.reverse();
+        names.join(names::PATH_SEPARATOR)
     }
 
     fn add(&self, sums: &mut Sums, reading: &Reading, is_outermost: bool) {
-        let node = reading.node;
         sums.calls += reading.calls;
         sums.subroutines += reading.child_calls;
         sums.exclusive += reading.ticks.saturating_sub(reading.child_ticks);
         sums.inclusive += if is_outermost { reading.ticks } else { 0 };
         sums.all_calls += reading.ticks;
-        if let Some(bytes) = node.bytes() {
+        if let Some(bytes) = reading.finished.and_then(Node::bytes) {
             sums.bytes = Some(sums.bytes.unwrap_or(0).saturating_add(bytes));
         }
 
-        let finished =
-            Some((node.calls.min(), node.calls.max.get())).filter(|(min, max)| min <= max);
+        let finished = (reading.finished)
+            .map(|node| (node.calls.min(), node.calls.max.get()))
+            .filter(|(min, max)| min <= max);
         let ranges = [
             sums.range,
             finished,
@@ -167,7 +201,11 @@ impl<'a> Rows<'a> {
             let bucket = Histogram::bucket_of(ticks * self.timescale.microseconds_per_tick);
             sums.histogram.add(bucket, calls);
         };
-        for (octave, link) in node.octaves.iter().enumerate() {
+        for (octave, link) in reading
+            .finished
+            .iter()
+            .flat_map(|node| node.octaves.iter().enumerate())
+        {
             let buckets = link.get().and_then(|offset| self.arena.read(offset));
             let buckets = buckets
                 .iter()
@@ -183,17 +221,21 @@ impl<'a> Rows<'a> {
 
     /// The names of all rows, by the positions that `fill` gave them.
     pub fn into_definitions(self) -> Vec<Timer> {
+        let timer = |position: u32| self.timers.get_index(position as usize);
         let define = |path: Box<[u32]>| {
-            let timers = path.iter().rev().map(|&timer| &self.timers[timer as usize]);
-            let names: Vec<&str> = timers.map(|timer| timer.name.as_str()).collect();
-            let groups = &self.timers[path[0] as usize].groups;
-            Timer {
-                name: names.join(names::PATH_SEPARATOR),
-                groups: match path.len() {
-                    1 => groups.clone(),
-                    _ => format!("{groups}|{}", names::CALLPATH_GROUP),
-                },
-            }
+            let names = path.iter().rev().filter_map(|&position| timer(position));
+            let names: Vec<&str> = names.map(|(name, _)| name.as_str()).collect();
+            let name = names.join(names::PATH_SEPARATOR);
+            let (groups, is_throttled) = timer(path[0])
+                .map(|(_, timer)| timer.clone())
+                .unwrap_or_default();
+            let (name, groups) = match (path.len(), is_throttled) {
+                (1, true) => (name + " [THROTTLED]", "TAU_DISABLE".to_owned()),
+                (1, false) => (name, groups),
+                _ if groups.is_empty() => (name, names::CALLPATH_GROUP.to_owned()),
+                _ => (name, format!("{groups}|{}", names::CALLPATH_GROUP)),
+            };
+            Timer { name, groups }
         };
         self.paths.into_iter().map(define).collect()
     }

@@ -1,0 +1,166 @@
+//! What the program can switch while it runs: measuring as a whole, groups of timers, and purging.
+//!
+//! A change starts a new generation, and each thread applies it at its next call.
+
+use std::collections::BTreeSet;
+use std::ffi::c_int;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use crate::process::{self, Process};
+use crate::timer::Timer;
+use crate::{host, output, thread};
+
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+static SWITCHES: Mutex<Switches> = Mutex::new(Switches {
+    is_enabled: true,
+    mask: u64::MAX,
+    disabled_groups: BTreeSet::new(),
+    enabled_groups: BTreeSet::new(),
+    work: None,
+});
+
+struct Switches {
+    is_enabled: bool,
+    mask: u64,
+    /// Groups that were switched by name, which goes before the mask.
+    disabled_groups: BTreeSet<String>,
+    enabled_groups: BTreeSet<String>,
+    /// Present once `MPI_Init` has returned.
+    work: Option<Stopwatch>,
+}
+
+/// The measured time between `MPI_Init` and `MPI_Finalize`.
+struct Stopwatch {
+    ticks: u64,
+    running_since: Option<u64>,
+    is_over: bool,
+}
+
+#[inline(always)]
+pub fn generation() -> u32 {
+    GENERATION.load(Acquire)
+}
+
+pub fn is_measured(timer: &Timer) -> bool {
+    SWITCHES.lock().is_ok_and(|switches| {
+        let is_in = |groups: &BTreeSet<String>| {
+            timer
+                .groups
+                .split('|')
+                .any(|group| groups.contains(group.trim()))
+        };
+        let is_wanted = timer.mask & switches.mask != 0 || is_in(&switches.enabled_groups);
+        switches.is_enabled && is_wanted && !is_in(&switches.disabled_groups)
+    })
+}
+
+/// Makes a change, with the stopwatch up to date before it and set right after it.
+fn change(process: &Process, apply: impl FnOnce(&mut Switches, u64)) -> Option<()> {
+    let (mut switches, now) = (SWITCHES.lock().ok()?, process.clock.now());
+    if let Some(work) = &mut switches.work {
+        work.ticks += work
+            .running_since
+            .map_or(0, |since| now.saturating_sub(since));
+    }
+    apply(&mut switches, now);
+    let is_enabled = switches.is_enabled;
+    if let Some(work) = &mut switches.work {
+        work.running_since = (is_enabled && !work.is_over).then_some(now);
+    }
+    Some(())
+}
+
+fn switch(apply: impl FnOnce(&mut Switches, u64)) {
+    host::shield(|| {
+        change(process::get()?, apply);
+        Some(GENERATION.fetch_add(1, Release))
+    });
+}
+
+/// While this is off no timer starts, and its time goes to the timers that are running.
+pub fn set_enabled(is_enabled: bool) {
+    switch(|switches, _| switches.is_enabled = is_enabled);
+}
+
+/// Switches the groups of these bits. All bits together also undo the switches by name.
+pub fn set_groups_enabled(mask: u64, is_enabled: bool) {
+    switch(|switches, _| {
+        switches.mask = if is_enabled {
+            switches.mask | mask
+        } else {
+            switches.mask & !mask
+        };
+        if mask == u64::MAX {
+            switches.disabled_groups.clear();
+            switches.enabled_groups.clear();
+        }
+    });
+}
+
+pub fn set_group_enabled(name: &str, is_enabled: bool) {
+    switch(|switches, _| {
+        let (to, from) = match is_enabled {
+            true => (&mut switches.enabled_groups, &mut switches.disabled_groups),
+            false => (&mut switches.disabled_groups, &mut switches.enabled_groups),
+        };
+        from.remove(name);
+        to.insert(name.to_owned());
+    });
+}
+
+/// Forgets all that every thread has measured. Running timers go on, as if started now.
+pub fn purge() {
+    switch(|switches, now| {
+        if let Some(process) = process::get() {
+            process.header.purged_at.set(now);
+        }
+        if let Some(work) = &mut switches.work {
+            work.ticks = 0;
+        }
+    });
+    thread::with_existing_recorder(|recorder| recorder.keep_up());
+}
+
+/// Writes this rank's profile so far as `PREFIX.N.C.T`, over the last such dump.
+pub fn dump(prefix: &str) {
+    host::shield_fully(|| output::dump(prefix, &process::get()?.snapshot()?));
+}
+
+/// The levels of `MPI_Pcontrol` that the standard gives a meaning.
+pub fn pcontrol(level: c_int) {
+    match level {
+        0 | 1 => set_enabled(level == 1),
+        2 => dump("dump"),
+        _ => {}
+    }
+}
+
+pub fn start_work(process: &Process) {
+    change(process, |switches, _| {
+        switches.work = Some(Stopwatch {
+            ticks: 0,
+            running_since: None,
+            is_over: false,
+        });
+    });
+}
+
+pub fn end_work(process: &Process) {
+    change(process, |switches, _| {
+        switches
+            .work
+            .iter_mut()
+            .for_each(|work| work.is_over = true)
+    });
+}
+
+pub fn work_ticks(process: &Process) -> Option<u64> {
+    let mut ticks = None;
+    change(process, |switches, _| {
+        ticks = switches.work.as_ref().map(|work| work.ticks)
+    });
+    ticks
+}

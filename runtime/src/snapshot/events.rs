@@ -1,0 +1,76 @@
+//! User events, and message sizes in the form of user events.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use indexmap::{IndexMap, IndexSet};
+use rankprof_profile::{EventRow, names};
+
+use crate::arena::Arena;
+use crate::arena::records::{Node, Sizes, ThreadRecord};
+
+/// The count, max, min, sum and sum of squares of some values.
+type Pool = [f64; 5];
+
+/// A thread's rows. Their names are added to `events`.
+pub fn rows(
+    arena: &Arena,
+    thread: &ThreadRecord,
+    events: &mut IndexSet<String>,
+    path_name: impl Fn(&Node) -> String,
+) -> Vec<EventRow> {
+    let mut pools: IndexMap<u32, Pool> = IndexMap::new();
+    let mut add = |name: String, new: Pool| {
+        if new[0] > 0.0 {
+            let pooled = |old: &mut Pool| {
+                *old = [
+                    old[0] + new[0],
+                    old[1].max(new[1]),
+                    old[2].min(new[2]),
+                    old[3] + new[3],
+                    old[4] + new[4],
+                ];
+            };
+            pools
+                .entry(events.insert_full(name).0 as u32)
+                .and_modify(pooled)
+                .or_insert(new);
+        }
+    };
+    for (_, sizes) in arena.list(&thread.sizes) {
+        let bytes = &sizes.bytes;
+        let [count, max, min, sum] = [
+            bytes.count.get(),
+            bytes.max.get(),
+            bytes.min(),
+            bytes.sum.get(),
+        ]
+        .map(|number| number as f64);
+        let pool = [count, max, min, sum, sizes.sum_of_squares() as f64];
+        match (arena.text(&sizes.operation), sizes.receiver.load(Relaxed)) {
+            (Some(operation), _) => add(format!("{}{operation}", names::SIZE_FOR), pool),
+            (None, receiver) => {
+                add(names::SENT_TO_ALL.to_owned(), pool);
+                if receiver != Sizes::NO_RANK {
+                    add(format!("{}{receiver}", names::SENT_TO_NODE), pool);
+                }
+            }
+        }
+    }
+    for (_, event) in arena.list(&thread.events) {
+        let mut name = arena.text(&event.name).unwrap_or_default();
+        if let Some(node) = event.context.get().and_then(|context| arena.read(context)) {
+            name = format!("{name} : {}", path_name(node));
+        }
+        let [max, min, sum, squares] = event.floats();
+        add(name, [event.count.get() as f64, max, min, sum, squares]);
+    }
+    let row = |(event, [count, max, min, sum, sum_of_squares]): (u32, Pool)| EventRow {
+        event,
+        count,
+        max,
+        min,
+        mean: sum / count,
+        sum_of_squares,
+    };
+    pools.into_iter().map(row).collect()
+}

@@ -1,0 +1,64 @@
+//! What is timed: a name, and how it comes to be started.
+
+use std::sync::atomic::AtomicBool;
+
+use crate::arena::{ARENA, Offset, records};
+use crate::hooks::Usage;
+
+/// TAU's group masks. A timer runs while one of its bits is enabled.
+pub const DEFAULT_MASK: u64 = 0xffff_ffff;
+pub const MESSAGE_MASK: u64 = 0x1;
+
+pub enum Kind {
+    /// A thread's life.
+    Root,
+    Mpi,
+    /// Started and stopped by the program's own calls.
+    Manual,
+    /// Started and stopped by the compiler's hooks. Without usage it is never throttled.
+    Function(Option<Usage>),
+}
+
+/// Timers live for ever. Two may have one name, and are then one in the profile.
+pub struct Timer {
+    pub record: Offset<records::Timer>,
+    pub name: Box<str>,
+    /// Joined by `|`.
+    pub groups: Box<str>,
+    pub mask: u64,
+    pub kind: Kind,
+    /// Whether the user has been told of a mistake with it.
+    pub is_noted: AtomicBool,
+}
+
+impl Timer {
+    pub fn new(name: &str, groups: &str, mask: u64, kind: Kind) -> Option<&'static Self> {
+        let (offset, record) = ARENA.allocate::<records::Timer>()?;
+        record.name.set(ARENA.store_text(name)?);
+        record.groups.set(ARENA.store_text(groups)?);
+        Some(Box::leak(Box::new(Self {
+            record: offset,
+            name: name.into(),
+            groups: groups.into(),
+            mask,
+            kind,
+            is_noted: AtomicBool::new(false),
+        })))
+    }
+
+    /// Identifies the timer among the keys of a recorder.
+    #[inline(always)]
+    pub fn key(&'static self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    pub fn is_manual(&self) -> bool {
+        matches!(self.kind, Kind::Manual)
+    }
+
+    /// Changes what the profile calls it.
+    pub fn rename(&self, name: &str) -> Option<()> {
+        ARENA.read(self.record)?.name.set(ARENA.store_text(name)?);
+        Some(())
+    }
+}
