@@ -1,13 +1,25 @@
 //! The `instrument` command.
 
+mod cache;
+mod compile;
+mod kit;
 mod launcher;
+mod prefix;
+mod process;
 mod run;
 mod runtime;
 mod setting_flags;
+mod tau_exec;
 
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::Parser;
+
+use crate::compile::{COMPILER_NAMES, Language};
 
 /// Profile MPI programs with rankprof.
 #[derive(Parser)]
@@ -18,14 +30,47 @@ enum Command {
         after_help = "Examples:\n  mpirun -n 4 instrument run ./app ARGS\n  instrument run -- mpirun -n 4 ./app ARGS"
     )]
     Run(run::Run),
+    /// Compile and link C, so that the program also times its functions
+    Cc(CompilerArguments),
+    /// The same for C++
+    Cxx(CompilerArguments),
+    /// The same for Fortran
+    Fc(CompilerArguments),
+    /// Write the compilers, TAU's commands, headers and libraries into a directory
+    Prefix(prefix::Prefix),
+}
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true, override_help = compile::HELP)]
+struct CompilerArguments {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<OsString>,
 }
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
-        Command::Run(run) => run.execute(),
-    };
-    result.unwrap_or_else(|error| {
+    dispatch().unwrap_or_else(|error| {
         eprintln!("instrument: {error:#}");
         ExitCode::from(2)
     })
+}
+
+fn dispatch() -> Result<ExitCode> {
+    let mut arguments = env::args_os();
+    let called_as = PathBuf::from(arguments.next().unwrap_or_default());
+    if let Some(&(_, language)) = COMPILER_NAMES
+        .iter()
+        .find(|(name, _)| called_as.ends_with(name))
+    {
+        return compile::execute(language, arguments.collect());
+    }
+    if called_as.ends_with(tau_exec::NAME) {
+        return tau_exec::execute(arguments.collect());
+    }
+    match Command::parse() {
+        Command::Run(run) => run.execute(),
+        Command::Cc(arguments) => compile::execute(Language::C, arguments.words),
+        Command::Cxx(arguments) => compile::execute(Language::Cxx, arguments.words),
+        Command::Fc(arguments) => compile::execute(Language::Fortran, arguments.words),
+        Command::Prefix(prefix) => prefix.execute(),
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -10,7 +9,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, ensure};
 
 use crate::setting_flags::SettingFlags;
-use crate::{launcher, runtime};
+use crate::{launcher, process, runtime};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -44,14 +43,8 @@ impl Run {
         }
 
         let mut command = Command::new(program.as_deref().unwrap_or(name.as_ref()));
-        let error = command.arg0(&name).args(arguments).envs(variables).exec();
-        eprintln!("instrument: cannot run {name:?}: {error}");
-        // What a shell would give.
-        Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
-            127
-        } else {
-            126
-        }))
+        command.arg0(&name).args(arguments).envs(variables);
+        Ok(process::replace_with(&mut command))
     }
 }
 

@@ -7,9 +7,14 @@ use anyhow::{Context, Result};
 
 pub const LIBRARY: &str = "librankprof.so";
 
+/// This command's own file, whatever link it was called through.
+pub fn command() -> Result<PathBuf> {
+    env::current_exe().context("cannot tell where this command is")
+}
+
 /// The library beside this command, as in a build directory, or in `../lib`, as when installed.
 pub fn library() -> Result<PathBuf> {
-    let command = env::current_exe().context("cannot tell where this command is")?;
+    let command = command()?;
     let bin = command.parent().unwrap_or(&command);
     let candidates = [bin.join(LIBRARY), bin.with_file_name("lib").join(LIBRARY)];
     candidates.into_iter().find(|path| path.is_file()).with_context(|| {

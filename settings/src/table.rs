@@ -128,6 +128,7 @@ pub(crate) const HARMLESS: &[&str] = &[
     "RANKPROF_CC",
     "RANKPROF_CXX",
     "RANKPROF_FC",
+    "RANKPROF_OPTIONS",
     "RANKPROF_TEST_",
     "TAU_ARCH",
     "TAU_BIN",
