@@ -1,5 +1,7 @@
 //! Parses the table of MPI functions. Its head describes the syntax.
 
+use std::collections::BTreeSet;
+
 /// One line of the table.
 pub struct Row {
     /// Without `MPI_`.
@@ -14,6 +16,7 @@ pub struct Row {
 
 pub struct Parameter {
     pub name: String,
+    pub is_text: bool,
 }
 
 impl Row {
@@ -30,6 +33,12 @@ impl Row {
     }
 }
 
+/// The operations that the rows name, in order.
+pub fn operations(rows: &[Row]) -> Vec<&str> {
+    let named = rows.iter().filter_map(|row| row.operation.as_deref());
+    Vec::from_iter(BTreeSet::from_iter(named))
+}
+
 pub fn parse(table: &str) -> Vec<Row> {
     let lines = table.lines();
     let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -42,8 +51,11 @@ fn parse_row(line: &str) -> Option<Row> {
     let (name, rest) = line.split_once('(')?;
     let (parameters, rest) = rest.split_once(')')?;
     let mut parts = rest.split(" -> ").flat_map(|part| part.split(" as "));
+    // Further arguments are passed on as far as they come in registers.
+    let parameters = parameters.replace("...", "second, third, fourth, fifth, sixth");
     let parameters = parameters.split_terminator(", ").map(|spelled| Parameter {
         name: spelled.trim_end_matches('$').to_owned(),
+        is_text: spelled.ends_with('$'),
     });
     Some(Row {
         name: name.to_owned(),

@@ -1,15 +1,9 @@
 //! Writes the Rust source of the wrappers, for `src/mpi/wrappers.rs` to include.
 
-use crate::table::Row;
+use crate::table::{self, Row};
 
 pub fn generate(rows: &[Row]) -> String {
-    let mut operations: Vec<&str> = rows
-        .iter()
-        .filter_map(|row| row.operation.as_deref())
-        .collect();
-    operations.sort_unstable();
-    operations.dedup();
-
+    let operations = table::operations(rows);
     let mut source = String::new();
     let mut functions = Vec::new();
     for row in rows {
@@ -36,9 +30,13 @@ pub fn generate(rows: &[Row]) -> String {
     source + &format!("pub const OPERATIONS: [&str; {count}] = {operations:?};\n")
 }
 
+pub fn declare(names: &[String]) -> String {
+    names.iter().map(|name| format!("{name}: Word, ")).collect()
+}
+
 fn c_wrapper(row: &Row, name: &str, index: usize, is_exported: bool, body: &str) -> String {
-    let names: Vec<&str> = row.parameters.iter().map(|p| p.name.as_str()).collect();
-    let declared: String = names.iter().map(|name| format!("{name}: Word, ")).collect();
+    let names: Vec<String> = row.parameters.iter().map(|p| p.name.clone()).collect();
+    let declared = declare(&names);
     let passed = names.join(", ");
     let result = if row.is("double") { "f64" } else { "c_int" };
     let export = if is_exported {
@@ -46,11 +44,16 @@ fn c_wrapper(row: &Row, name: &str, index: usize, is_exported: bool, body: &str)
     } else {
         ""
     };
+    let (signature, call) = if row.is("control") {
+        ("Word, ...", format!("real({passed})"))
+    } else {
+        (&*declared, format!("row.timed(|| real({passed}))"))
+    };
     format!(
         r#"{export} unsafe extern "C-unwind" fn {name}({declared}) -> {result} {{ unsafe {{
     let row = &FUNCTIONS[{index}];
-    let real: unsafe extern "C-unwind" fn({declared}) -> {result} = transmute(row.real());
-    let call = || row.timed(|| real({passed}));
+    let real: unsafe extern "C-unwind" fn({signature}) -> {result} = transmute(row.real());
+    let call = || {call};
     {body}
 }} }}
 "#
@@ -58,7 +61,10 @@ fn c_wrapper(row: &Row, name: &str, index: usize, is_exported: bool, body: &str)
 }
 
 /// What a wrapper does with `call`, which times the real function.
-fn body(row: &Row, binding: &str, operations: &[&str]) -> String {
+pub fn body(row: &Row, binding: &str, operations: &[&str]) -> String {
+    if row.is("control") {
+        return format!("crate::control::pcontrol({binding}::int(level)); call()");
+    }
     let mut stages = ["init", "finalize", "abort"].into_iter();
     if let Some(stage) = stages.find(|stage| row.is(stage)) {
         return format!("lifecycle::{stage}(|| call().result)");

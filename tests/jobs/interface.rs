@@ -39,9 +39,9 @@ fn functions_in(sandbox: &Sandbox, library: &str) -> BTreeSet<String> {
     names.filter(is_c_name).map(String::from).collect()
 }
 
-/// The tool interface, handle conversions, address arithmetic and the control of profilers.
-fn does_no_work(name: &str) -> bool {
-    let starts = ["MPI_T_", "MPI_Abi_", "MPI_Aint_", "MPI_Pcontrol"];
+/// The tool interface, handle conversions and address arithmetic.
+pub fn does_no_work(name: &str) -> bool {
+    let starts = ["MPI_T_", "MPI_Abi_", "MPI_Aint_"];
     let ends = ["2c", "2f", "2f08", "_toint", "_fromint"];
     starts.iter().any(|start| name.starts_with(start)) || ends.iter().any(|end| name.ends_with(end))
 }
@@ -57,9 +57,16 @@ fn the_library_is_small_and_exports_only_its_interfaces() {
         .output();
     let names = String::from_utf8(listing.unwrap().stdout).unwrap();
     let is_foreign = |name: &&str| {
-        !["MPI_", "rankprof_"]
-            .iter()
-            .any(|start| name.starts_with(start))
+        ![
+            "MPI_",
+            "rankprof_",
+            "Tau_",
+            "tau_",
+            "TAU_",
+            "__gmon_start__",
+        ]
+        .iter()
+        .any(|start| name.starts_with(start))
     };
     assert!(names.contains("MPI_Send"));
     assert_eq!(

@@ -3,12 +3,14 @@
 mod analysis;
 mod applications;
 mod counts;
+mod fortran;
 mod harmless;
 mod hosts;
 mod interface;
 mod launching;
 mod output;
 mod peers;
+mod python;
 mod times;
 
 use std::collections::BTreeMap;

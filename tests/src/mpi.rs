@@ -88,6 +88,7 @@ impl Mpi {
         ];
         if self.prefix.is_some() {
             variables.extend([("OMPI_CC", "gcc"), ("OMPI_CXX", "g++")]);
+            variables.extend([("OMPI_FC", "gfortran"), ("MPICH_FC", "gfortran")]);
             variables.extend([("MPICH_CC", "gcc"), ("MPICH_CXX", "g++")]);
         }
         variables

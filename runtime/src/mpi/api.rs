@@ -1,9 +1,9 @@
 //! The MPI functions that we call ourselves, by their `PMPI_` names so that no tool counts them.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::mem::transmute;
 
-use super::abi::{Abi, Handle, SUCCESS};
+use super::abi::{Abi, Family, Handle, SUCCESS};
 use super::{Word, library};
 
 /// An attribute's delete callback: communicator, key, value and extra state.
@@ -14,6 +14,7 @@ macro_rules! api {
     ($($field:ident = $($symbol:literal)|+ ($($parameter:ty),*);)*) => {
         pub struct Api {
             pub abi: Abi,
+            pub from_fortran: Conversions,
             $(pub $field: unsafe extern "C" fn($($parameter),*) -> c_int,)*
         }
 
@@ -21,8 +22,10 @@ macro_rules! api {
             /// `None` for an MPI that we do not know.
             pub fn load() -> Option<Self> {
                 library::function(c"PMPI_Init")?;
+                let abi = Abi::detect()?;
                 Some(Self {
-                    abi: Abi::detect()?,
+                    from_fortran: Conversions::load(abi.family)?,
+                    abi,
                     $($field: {
                         let address = [$($symbol),+].into_iter().find_map(library::optional_function)?;
                         // SAFETY: this is the standard's signature for that name.
@@ -60,6 +63,37 @@ api! {
     issend = c"PMPI_Issend" (*const c_void, c_int, Handle, c_int, c_int, Handle, *mut Word);
     irecv = c"PMPI_Irecv" (*mut c_void, c_int, Handle, c_int, c_int, Handle, *mut Word);
     test = c"PMPI_Test" (*mut Word, *mut c_int, Word);
+}
+
+type Conversion = unsafe extern "C" fn(c_int) -> Handle;
+
+/// Functions that give the C handle for a Fortran one.
+pub struct Conversions {
+    pub comm: Conversion,
+    pub datatype: Conversion,
+    pub request: Conversion,
+}
+
+impl Conversions {
+    fn load(family: Family) -> Option<Self> {
+        extern "C" fn same(handle: c_int) -> Handle {
+            Handle(handle as Word)
+        }
+        let find = |open_mpi: &CStr, standard: &CStr| {
+            let address = library::optional_function(match family {
+                Family::Mpich => return Some(same as Conversion),
+                Family::OpenMpi => open_mpi,
+                Family::Standard => standard,
+            })?;
+            // SAFETY: this is the standard's signature, and these handles are as wide as a word.
+            Some(unsafe { transmute::<*const (), Conversion>(address) })
+        };
+        Some(Self {
+            comm: find(c"PMPI_Comm_f2c", c"PMPI_Comm_fromint")?,
+            datatype: find(c"PMPI_Type_f2c", c"PMPI_Type_fromint")?,
+            request: find(c"PMPI_Request_f2c", c"PMPI_Request_fromint")?,
+        })
+    }
 }
 
 /// The value that a call writes through its last argument, if the call succeeds.

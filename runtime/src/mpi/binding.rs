@@ -4,6 +4,7 @@
 //! that MPI has accepted, and an index must lie within its array.
 
 use std::ffi::c_int;
+use std::marker::PhantomData;
 
 use super::Word;
 use super::abi::{Handle, element};
@@ -81,5 +82,52 @@ impl Binding for LargeC {
     unsafe fn count_at(array: Word, index: usize) -> i64 {
         // SAFETY: see the module.
         unsafe { element(array, index) }
+    }
+}
+
+/// Everything comes by address. A handle is an `INTEGER`, or in `mpi_f08` a type that holds one.
+pub struct ByAddress<Count>(PhantomData<Count>);
+
+pub type Fortran = ByAddress<c_int>;
+pub type LargeFortran = ByAddress<i64>;
+
+#[expect(
+    clippy::undocumented_unsafe_blocks,
+    reason = "the module states the one reason"
+)]
+impl<Count: Copy + Into<i64>> Binding for ByAddress<Count> {
+    #[inline(always)]
+    unsafe fn int(word: Word) -> c_int {
+        unsafe { element(word, 0) }
+    }
+
+    #[inline(always)]
+    unsafe fn count(word: Word) -> i64 {
+        unsafe { Self::count_at(word, 0) }
+    }
+
+    #[inline(always)]
+    unsafe fn count_at(array: Word, index: usize) -> i64 {
+        unsafe { element::<Count>(array, index) }.into()
+    }
+
+    #[inline(always)]
+    unsafe fn comm(api: &Api, word: Word) -> Handle {
+        unsafe { (api.from_fortran.comm)(element(word, 0)) }
+    }
+
+    #[inline(always)]
+    unsafe fn datatype(api: &Api, word: Word) -> Handle {
+        unsafe { Self::datatype_at(api, word, 0) }
+    }
+
+    #[inline(always)]
+    unsafe fn datatype_at(api: &Api, array: Word, index: usize) -> Handle {
+        unsafe { (api.from_fortran.datatype)(element(array, index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn request_at(api: &Api, array: Word, index: usize) -> Handle {
+        unsafe { (api.from_fortran.request)(element(array, index)) }
     }
 }

@@ -64,6 +64,11 @@ impl Function {
         }
     }
 
+    /// The same, if it has been looked for and exists.
+    pub fn known_real(&self) -> Option<*const ()> {
+        Some(self.real.load(Acquire).cast_const()).filter(|real| !real.is_null())
+    }
+
     pub fn set_real(&self, real: *const ()) {
         self.real.store(real.cast_mut(), Release);
     }

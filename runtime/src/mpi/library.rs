@@ -17,26 +17,44 @@ pub struct Module {
 }
 
 pub fn modules() -> Vec<Module> {
-    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
-        // SAFETY: the loader describes a module that stays loaded during this call, and `list` is
-        // the vector passed below.
+    modules_named(|_| true)
+}
+
+/// The modules whose paths pass a test, in the order of their loading.
+pub fn modules_named(is_wanted: fn(&[u8]) -> bool) -> Vec<Module> {
+    type Search = (fn(&[u8]) -> bool, Vec<Module>);
+    unsafe extern "C" fn add(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        search: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader describes a module that stays loaded during this call, and `search`
+        // is the pair passed below.
         unsafe {
-            let info = &*info;
-            (*list.cast::<Vec<Module>>()).push(Module {
-                path: CStr::from_ptr(info.dlpi_name).to_owned(),
-                base: info.dlpi_addr as usize,
-                segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).to_vec(),
-            });
+            let (info, (is_wanted, list)) = (&*info, &mut *search.cast::<Search>());
+            let path = CStr::from_ptr(info.dlpi_name);
+            if is_wanted(path.to_bytes()) {
+                list.push(Module {
+                    path: path.to_owned(),
+                    base: info.dlpi_addr as usize,
+                    segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into())
+                        .to_vec(),
+                });
+            }
         }
         0
     }
-    let mut list: Vec<Module> = Vec::new();
+    let mut search: Search = (is_wanted, Vec::new());
     // SAFETY: the callback matches its data.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut list).cast()) };
-    list
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut search).cast()) };
+    search.1
 }
 
 impl Module {
+    pub fn is_ours(&self) -> bool {
+        self.segment_at(lookup as *const () as usize).is_some()
+    }
+
     /// The loaded segment that holds an address.
     pub fn segment_at(&self, address: usize) -> Option<&libc::Elf64_Phdr> {
         let mut loaded = self
@@ -91,8 +109,7 @@ fn in_private_library(name: &CStr) -> Option<*const ()> {
 fn search_modules(name: &CStr) -> Option<*const ()> {
     let modules = modules();
     let is_named = |module: &&Module| !module.path.is_empty();
-    let ours = (modules.iter())
-        .find(|module| module.segment_at(lookup as *const () as usize).is_some())?;
+    let ours = modules.iter().find(|module| module.is_ours())?;
     modules.iter().filter(is_named).find_map(|module| {
         // SAFETY: RTLD_NOLOAD only takes another reference to what is loaded.
         let handle =

@@ -4,12 +4,14 @@ mod abi;
 mod api;
 mod binding;
 mod communicators;
+mod fortran;
 mod function;
 mod handle_cache;
 pub mod imports;
 pub mod library;
 pub mod lifecycle;
 mod link;
+mod linker_tables;
 mod redirect;
 mod requests;
 mod sizes;
@@ -40,6 +42,7 @@ fn attach() -> Option<&'static Api> {
 
 /// At load time. A program's first call may be one that reaches us only by redirection.
 pub fn attach_if_linked() {
+    fortran::watch_libraries();
     if library::next_definition(c"PMPI_Init").is_some() {
         attach();
     }

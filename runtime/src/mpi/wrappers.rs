@@ -10,8 +10,10 @@
 use std::ffi::c_int;
 use std::mem::transmute;
 
-use super::binding::{C, LargeC};
+use super::binding::{Binding, C, Fortran, LargeC, LargeFortran};
+use super::fortran::{Entry, Form};
 use super::function::{Function, Reach};
 use super::{Word, lifecycle, requests};
 
 include!(concat!(env!("OUT_DIR"), "/wrappers.rs"));
+include!(concat!(env!("OUT_DIR"), "/fortran.rs"));
