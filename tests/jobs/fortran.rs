@@ -37,7 +37,7 @@ pub fn compile(sandbox: &Sandbox, source: &str, flags: &[&str]) -> Option<String
 fn bindings(sandbox: &Sandbox, flags: &[&str]) -> Option<String> {
     let in_c = sandbox.compile("bindings_in_c.c", &["-c", "-fPIC"]);
     let abilities: &[&str] = match (sandbox.mpi.family, &sandbox.mpi.prefix) {
-        (Family::Mpich, _) => &["-DMPI4", "-DLARGE"],
+        (Family::Mpich, _) => &["-DMPI4", "-DMPICH"],
         (Family::OpenMpi, Some(_)) => &["-DMPI4"],
         (Family::OpenMpi, None) => &[],
     };

@@ -1,5 +1,6 @@
 ! The same calls through mpif.h, use mpi (-DMODULE) or use mpi_f08 (-DF08), on two ranks. It checks
-! its results, and states what its profile must hold as expect.h does. -DMPI4 adds MPI 4's calls.
+! its results, and states what its profile must hold as expect.h does. -DMPI4 adds persistent
+! collectives, and -DMPICH partitioned and large-count calls.
 #ifdef F08
 #define HANDLE(kind) type(kind)
 #define VALUE_OF(handle) handle%MPI_VAL
@@ -191,6 +192,11 @@ contains
 #ifdef MPI4
   subroutine mpi_4()
     integer :: values(6), others(6)
+#ifdef F08
+    integer(MPI_COUNT_KIND) :: partition = 3
+#else
+    integer :: partition = 3
+#endif
     HANDLE(MPI_Request) :: request
     values = rank
     call MPI_Bcast_init(values, 6, MPI_INTEGER, 1, MPI_COMM_WORLD, MPI_INFO_NULL, request IERROR)
@@ -198,7 +204,22 @@ contains
     call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
     call MPI_Request_free(request IERROR)
     call called('Bcast_init'); call called('Start', 24); call called('Wait'); call called('Request_free')
-#if defined(F08) && defined(LARGE)
+#ifdef MPICH
+    if (rank == 0) then
+      call MPI_Psend_init(values, 2, partition, MPI_INTEGER, 1, 0, MPI_COMM_WORLD, MPI_INFO_NULL, request IERROR)
+      call MPI_Start(request IERROR)
+      call MPI_Pready_range(0, 1, request IERROR)
+      call called('Psend_init'); call called('Start', 24, 1); call called('Pready_range')
+    else
+      call MPI_Precv_init(others, 2, partition, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, MPI_INFO_NULL, request IERROR)
+      call MPI_Start(request IERROR)
+      call called('Precv_init'); call called('Start')
+    end if
+    call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+    call MPI_Request_free(request IERROR)
+    call called('Wait'); call called('Request_free')
+#endif
+#if defined(F08) && defined(MPICH)
     call MPI_Sendrecv(values, 6_MPI_COUNT_KIND, MPI_INTEGER, peer, 0, others, 6_MPI_COUNT_KIND, &
                       MPI_INTEGER, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
     call called('Sendrecv_c', 24, peer)
@@ -220,6 +241,8 @@ program bindings
   peer = 1 - rank
   write (name, '(a, i0)') 'expected.', rank
   open (newunit=expected, file=name, status='replace')
+  call MPI_Pcontrol(0)
+  call MPI_Barrier(MPI_COMM_WORLD IERROR)
   call MPI_Pcontrol(1)
   call point_to_point()
   call failures()

@@ -1,7 +1,13 @@
 /* The C half of bindings.F90. */
 #include <mpi.h>
 
-void c_barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
+/* Only the first counts. */
+void c_barrier(void) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Pcontrol(0, "further", 2.0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Pcontrol(1);
+}
 
 /* Starts one request, and makes another that sends 8 bytes to the other rank. */
 void c_start_and_plan(const MPI_Fint *comm, const MPI_Fint *started, MPI_Fint *planned) {

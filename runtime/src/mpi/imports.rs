@@ -1,12 +1,12 @@
 //! Where a jump in the program leads.
 
-use super::wrappers::FUNCTIONS;
+use super::wrappers::{ENTRIES, FUNCTIONS};
 
 /// Whether a call of this address is timed as an MPI call.
 pub fn is_wrapper(address: usize) -> bool {
-    FUNCTIONS
-        .iter()
-        .any(|function| function.wrapper.addr() == address)
+    let from_c = FUNCTIONS.iter().map(|function| function.wrapper);
+    let from_fortran = ENTRIES.iter().map(|entry| entry.wrapper);
+    (from_c.chain(from_fortran)).any(|wrapper| wrapper.addr() == address)
 }
 
 /// The function that a PLT entry reaches through this slot.

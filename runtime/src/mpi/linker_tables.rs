@@ -1,5 +1,6 @@
 //! Reads and changes the tables by which the dynamic linker binds a loaded module's names.
 
+use std::ops::RangeBounds;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Release;
@@ -54,6 +55,7 @@ impl Definition<'_> {
 pub struct Slot<'a> {
     pub name: &'a [u8],
     pub address: usize,
+    pub content: usize,
     /// Whether the module itself lacks the name.
     pub is_imported: bool,
 }
@@ -100,8 +102,8 @@ impl<'a> Tables<'a> {
         })
     }
 
-    /// The slots for MPI's names, in either case.
-    pub fn mpi_slots(&self) -> impl Iterator<Item = Slot<'a>> {
+    /// The slots whose content lies in a range. That is far cheaper to test than their names.
+    pub fn slots(&self, contents: impl RangeBounds<usize>) -> impl Iterator<Item = Slot<'a>> {
         let relocations = |tag, size_tag, skipped: usize| {
             let all = table(self.module, &self.dynamic, tag)?;
             let skipped = skipped * size_of::<libc::Elf64_Rela>();
@@ -112,24 +114,21 @@ impl<'a> Tables<'a> {
         let relative = value(&self.dynamic, DT_RELACOUNT).unwrap_or(0);
         let data = relocations(DT_RELA, DT_RELASZ, relative);
         let calls = relocations(DT_JMPREL, DT_PLTRELSZ, 0);
-        [data, calls]
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|relocation| {
-                let symbol = self.symbols.get(relocation.r_sym as usize).ok()?;
-                let name = self.strings.get_raw(symbol.st_name as usize).ok()?;
-                name.get(..3)?.eq_ignore_ascii_case(b"mpi").then(|| Slot {
-                    name,
-                    address: self.module.base + relocation.r_offset as usize,
-                    is_imported: symbol.is_undefined(),
-                })
+        let all = [data, calls].into_iter().flatten().flatten();
+        all.filter_map(move |relocation| {
+            let address = self.module.base + relocation.r_offset as usize;
+            let content = usize::from_ne_bytes(*bytes_from(self.module, address)?.first_chunk()?);
+            if !contents.contains(&content) {
+                return None;
+            }
+            let symbol = self.symbols.get(relocation.r_sym as usize).ok()?;
+            Some(Slot {
+                name: self.strings.get_raw(symbol.st_name as usize).ok()?,
+                address,
+                content,
+                is_imported: symbol.is_undefined(),
             })
-    }
-
-    pub fn content_of(&self, slot: &Slot) -> Option<usize> {
-        let bytes = bytes_from(self.module, slot.address)?.first_chunk()?;
-        Some(usize::from_ne_bytes(*bytes))
+        })
     }
 }
 

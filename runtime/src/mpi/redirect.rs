@@ -47,19 +47,27 @@ pub fn install(include_queries: bool) {
             (definition.address == route.real).then(|| definition.moved_to(route.wrapper))
         });
         apply(tables.module, moves.collect());
-        correct_slots(&tables, &routes);
     }
+    correct_slots(&routes);
 }
 
 /// Points the slots that are bound to real functions at their wrappers.
-pub fn correct_slots(tables: &Tables, routes: &Routes) {
-    let imports = tables.mpi_slots().filter(|slot| slot.is_imported);
-    let changes = imports.filter_map(|slot| {
-        let route = routes.get(slot.name)?;
-        // A slot with another value is not bound yet, or is bound to the program's own wrapper.
-        (tables.content_of(&slot)? == route.real).then_some((slot.address, route.wrapper))
-    });
-    apply(tables.module, changes.collect());
+pub fn correct_slots(routes: &Routes) {
+    let reals = routes.values().map(|route| route.real);
+    let (Some(lowest), Some(highest)) = (reals.clone().min(), reals.max()) else {
+        return;
+    };
+    for tables in library::modules().iter().filter_map(Tables::of) {
+        let imports = tables
+            .slots(lowest..=highest)
+            .filter(|slot| slot.is_imported);
+        let changes = imports.filter_map(|slot| {
+            let route = routes.get(slot.name)?;
+            // A slot with another value is not bound yet, or is bound to the program's own wrapper.
+            (slot.content == route.real).then_some((slot.address, route.wrapper))
+        });
+        apply(tables.module, changes.collect());
+    }
 }
 
 /// Makes the changes, or tells the user why not.

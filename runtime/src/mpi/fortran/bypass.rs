@@ -13,7 +13,7 @@ use crate::mpi::{library, redirect};
 
 pub fn install(bindings: &Tables) {
     let mut slots = bindings
-        .mpi_slots()
+        .slots(..)
         .filter(|slot| slot.name.starts_with(b"MPI_"))
         .peekable();
     if slots.peek().is_none() {

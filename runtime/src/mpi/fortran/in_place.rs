@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::mpi::Word;
 use crate::mpi::abi::element;
-use crate::mpi::linker_tables::Tables;
+use crate::mpi::linker_tables::{Slot, Tables};
 
 /// MPICH keeps the address for `mpif.h` and `use mpi` in this variable.
 const POINTER: &str = "MPIR_F_MPI_IN_PLACE";
@@ -23,14 +23,14 @@ static ADDRESSES: [AtomicUsize; NAMES.len()] = [const { AtomicUsize::new(0) }; N
 
 /// Several modules define each variable. The libraries' slots tell which of them is in use.
 pub fn locate(libraries: &[Tables]) {
-    let slots = libraries.iter().flat_map(|tables| {
-        let wanted = (tables.mpi_slots())
-            .filter(|slot| NAMES.iter().any(|name| name.as_bytes() == slot.name));
-        wanted.filter_map(|slot| Some((slot.name, tables.content_of(&slot)?)))
-    });
-    let bound: Vec<_> = slots.collect();
+    let slots = libraries.iter().flat_map(|tables| tables.slots(..));
+    let is_wanted = |slot: &Slot| NAMES.iter().any(|name| name.as_bytes() == slot.name);
+    let bound: Vec<Slot> = slots.filter(is_wanted).collect();
     for (name, address) in NAMES.map(str::as_bytes).into_iter().zip(&ADDRESSES) {
-        let found = bound.iter().find(|slot| slot.0 == name).map(|slot| slot.1);
+        let found = bound
+            .iter()
+            .find(|slot| slot.name == name)
+            .map(|slot| slot.content);
         let own = || {
             libraries
                 .iter()

@@ -119,11 +119,7 @@ fn redirect_new_libraries() -> Option<()> {
             redirect_library(&tables, &spellings, &libraries, &mut routes);
         }
     }
-    if !routes.is_empty() {
-        for tables in library::modules().iter().filter_map(Tables::of) {
-            redirect::correct_slots(&tables, &routes);
-        }
-    }
+    redirect::correct_slots(&routes);
     Some(())
 }
 
@@ -142,6 +138,7 @@ fn redirect_library<'a>(
             && !libraries.iter().any(is_taken)
     };
     let (mut moves, mut symbol) = (Vec::new(), Vec::new());
+    routes.reserve(ENTRIES.len());
     for entry in ENTRIES.iter().filter(is_wanted) {
         let name = entry.function().symbol.to_bytes();
         let stem = name.strip_suffix(b"_c").unwrap_or(name);

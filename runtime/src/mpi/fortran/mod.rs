@@ -40,7 +40,7 @@ pub struct Entry {
     /// The C function whose timer it shares, as a position in [`FUNCTIONS`].
     function: u16,
     form: Form,
-    wrapper: *const (),
+    pub wrapper: *const (),
     real: AtomicUsize,
     /// Whether buffers come as array descriptors.
     has_descriptors: AtomicBool,
