@@ -192,11 +192,7 @@ contains
 #ifdef MPI4
   subroutine mpi_4()
     integer :: values(6), others(6)
-#ifdef F08
     integer(MPI_COUNT_KIND) :: partition = 3
-#else
-    integer :: partition = 3
-#endif
     HANDLE(MPI_Request) :: request
     values = rank
     call MPI_Bcast_init(values, 6, MPI_INTEGER, 1, MPI_COMM_WORLD, MPI_INFO_NULL, request IERROR)
