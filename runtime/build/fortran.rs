@@ -91,5 +91,5 @@ fn worker_body(row: &Row, words: &[String], body: &str) -> String {
             "(partitions, count,",
             "(partitions, entry.partition_size_as_in_c(count)?,",
         );
-    format!("let call = || entry.timed(ierror, |ierror| {real}); {body};")
+    format!("let call = || entry.timed(ierror, |ierror| {real}); let _ = {body};")
 }
