@@ -21,5 +21,7 @@ world.Bcast(received, 0)
 assert list(received) == [1] * 8
 
 total = ctypes.c_int(world.rank + 1)
-ctypes.CDLL(sys.argv[1]).late_sum(ctypes.byref(ctypes.c_int(world.py2f())), ctypes.byref(total))
+ctypes.CDLL(sys.argv[1]).late_sum(
+    ctypes.byref(ctypes.c_int(world.py2f())), ctypes.byref(total)
+)
 assert total.value == 3
