@@ -5,6 +5,7 @@ mod applications;
 mod counts;
 mod fortran;
 mod harmless;
+mod hooks;
 mod hosts;
 mod interface;
 mod launching;
