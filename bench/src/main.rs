@@ -1,9 +1,12 @@
 //! Measures rankprof beside the floor and whichever peers are on `PATH`, and prints Markdown.
 
+mod call_paths;
 mod mpi_calls;
 mod profiler;
 mod report;
+mod slowdown;
 mod start_and_end;
+mod timers;
 mod view;
 mod workshop;
 
@@ -14,7 +17,10 @@ use workshop::Workshop;
 
 /// Benchmark rankprof. Use a quiet machine, and put the peers to compare with on PATH.
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
 struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
     /// What to measure [default: all]
     benchmarks: Vec<Benchmark>,
     /// What follows the names of mpicc and mpiexec, such as .mpich. The peers must use that MPI too
@@ -25,18 +31,31 @@ struct Arguments {
     alone: bool,
 }
 
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Compare the run times of your own commands
+    Slowdown(slowdown::Slowdown),
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Benchmark {
     /// Time added to a small MPI call
     MpiCalls,
     /// Time and memory added to a job that does nothing
     StartAndEnd,
+    /// Time for a start and a stop, by hand and through compiler hooks
+    Timers,
+    /// Memory for many call paths
+    CallPaths,
     /// Time to view a small profile
     View,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
+    if let Some(Command::Slowdown(slowdown)) = arguments.command {
+        return slowdown.run();
+    }
     let workshop = Workshop::new(arguments.mpi_suffix, !arguments.alone)?;
     let benchmarks = match arguments.benchmarks.as_slice() {
         [] => Benchmark::value_variants(),
@@ -45,6 +64,8 @@ fn main() -> Result<()> {
     benchmarks.iter().try_for_each(|benchmark| match benchmark {
         Benchmark::MpiCalls => mpi_calls::run(&workshop),
         Benchmark::StartAndEnd => start_and_end::run(&workshop),
+        Benchmark::Timers => timers::run(&workshop),
+        Benchmark::CallPaths => call_paths::run(&workshop),
         Benchmark::View => view::run(&workshop),
     })
 }

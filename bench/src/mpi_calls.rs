@@ -25,7 +25,7 @@ pub fn run(workshop: &Workshop) -> Result<()> {
             let [added, floor] = workshop
                 .launch(&profiler, ranks, &program, &[comm])?
                 .result()?;
-            cells.push(format!("{added:.0} ({:.2})", added / floor));
+            cells.push(report::against_floor([added, floor]));
             floors.push(floor);
         }
         report::row(profiler.name, cells);

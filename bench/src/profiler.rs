@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::workshop::Workshop;
+use crate::workshop::{Workshop, words};
 
 #[derive(Default)]
 pub struct Profiler {
@@ -18,11 +18,10 @@ pub struct Profiler {
 
 impl Profiler {
     pub fn new(name: &'static str, link_with: &[&str], run_with: &[&str]) -> Self {
-        let owned = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect();
         Self {
             name,
-            link_with: owned(link_with),
-            run_with: owned(run_with),
+            link_with: words(link_with),
+            run_with: words(run_with),
         }
     }
 

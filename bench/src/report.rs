@@ -12,6 +12,12 @@ pub fn row(name: &str, cells: impl IntoIterator<Item = String>) {
     );
 }
 
+/// Nanoseconds, and how many floors that is.
+pub fn against_floor([added, floor]: [f64; 2]) -> String {
+    let decimals = usize::from(added < 10.0);
+    format!("{added:.decimals$} ({:.2})", added / floor)
+}
+
 /// A median, and the order statistics that hold the true one with about 95% confidence.
 pub struct Median {
     pub value: f64,

@@ -52,17 +52,21 @@ impl Workshop {
     }
 
     /// Builds a file of `bench/programs` as a profiler needs it.
-    pub fn build(&self, source: &str, profiler: &Profiler) -> Result<PathBuf> {
+    pub fn build(&self, source: &str, profiler: &Profiler) -> Result<String> {
+        let compiler = self.mpi(if source.ends_with(".c") { "mpicc" } else { "mpif90" });
+        self.compile(&[profiler.link_with.as_slice(), &[compiler]].concat(), &[source], &[])
+    }
+
+    /// Runs a compiler on files of `bench/programs` or earlier results, and gives the result's path.
+    pub fn compile(&self, compiler: &[String], inputs: &[&str], flags: &[&str]) -> Result<String> {
         let programs = Path::new(env!("CARGO_MANIFEST_DIR")).join("programs");
-        let (_, output) = tempfile::NamedTempFile::new_in(&self.scratch)?.keep()?;
-        let mut command = command_from(profiler.link_with.iter().chain([&self.mpi("mpicc")]));
-        command
-            .args(["-O2", "-g"])
-            .arg(programs.join(source))
-            .arg("-o")
-            .arg(&output);
-        run(command.arg("-ldl").current_dir(&self.scratch))?;
-        Ok(output)
+        let ending = if flags.contains(&"-c") { ".o" } else { "" };
+        let (_, output) = tempfile::NamedTempFile::with_suffix_in(ending, &self.scratch)?.keep()?;
+        let mut command = Command::new("env");
+        command.args(compiler).args(["-O2", "-g"]).args(flags);
+        command.args(inputs.iter().map(|input| programs.join(input)));
+        run(command.arg("-o").arg(&output).current_dir(&self.scratch))?;
+        Ok(output.display().to_string())
     }
 
     /// Runs a job in an empty directory.
@@ -70,7 +74,7 @@ impl Workshop {
         &self,
         profiler: &Profiler,
         ranks: u32,
-        program: &Path,
+        program: &str,
         arguments: &[&str],
     ) -> Result<Timed> {
         let directory = self.job_directory();
@@ -91,10 +95,8 @@ impl Workshop {
     }
 }
 
-pub fn command_from<'a>(words: impl IntoIterator<Item = &'a String>) -> Command {
-    let mut command = Command::new("env");
-    command.args(words);
-    command
+pub fn words(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&word| word.to_owned()).collect()
 }
 
 pub fn run(command: &mut Command) -> Result<Timed> {
