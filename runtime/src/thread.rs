@@ -68,7 +68,7 @@ fn first_use(present: *mut Recorder) -> Option<*mut Recorder> {
     host::shield(|| {
         let recorder = Box::into_raw(Box::new(process::get()?.new_recorder()?));
         if let Some(key) = exit_key() {
-            // SAFETY: the key exists, and its destructor expects a boxed recorder.
+            // SAFETY: the key exists. Its value only has to be even and not null.
             unsafe { libc::pthread_setspecific(key, recorder.cast()) };
         }
         Some(recorder)
@@ -84,18 +84,23 @@ fn exit_key() -> Option<libc::pthread_key_t> {
     })
 }
 
-unsafe extern "C" fn thread_ended(recorder: *mut c_void) {
-    // In a forked child the recorder is the parent's.
-    if local::recorder() != recorder.cast() {
+unsafe extern "C" fn thread_ended(value: *mut c_void) {
+    // Ask to be called once more, after the program's own destructors have had their round.
+    if let (0, Some(key)) = (value.addr() & 1, exit_key()) {
+        // SAFETY: the key exists.
+        unsafe { libc::pthread_setspecific(key, value.map_addr(|address| address | 1)) };
         return;
     }
-    host::shield(|| {
-        // SAFETY: `first_use` boxed the recorder, and the pointer to it is cleared below.
-        unsafe { Box::from_raw(recorder.cast::<Recorder>()) }.close_all();
-        Some(())
-    });
-    // A later destructor may still call MPI, and then counts as a new thread.
-    local::set_recorder(ptr::null_mut());
+    let recorder = local::recorder();
+    retire();
+    // In a forked child there is none.
+    if recorder > UNAVAILABLE {
+        host::shield(|| {
+            // SAFETY: `first_use` boxed the recorder, and nothing points to it any more.
+            unsafe { Box::from_raw(recorder) }.close_all();
+            Some(())
+        });
+    }
 }
 
 /// Ends measuring on this thread for good.

@@ -56,7 +56,7 @@ fn rows(measured: &Measured, thread: usize) -> BTreeMap<String, Row> {
 fn assert_calls(rows: &BTreeMap<String, Row>, expected: &[(&str, u64)]) {
     for &(path, calls) in expected {
         let found = rows.get(path).map_or(0, |row| row.calls);
-        let all: BTreeMap<_, _> = rows.iter().filter(|(path, _)| path.len() < 200).map(|(path, row)| (path, row.calls)).collect();
+        let all: BTreeMap<_, _> = rows.iter().filter(|(path, _)| path.len() < 70).map(|(path, row)| (path, row.calls)).collect();
         assert_eq!(found, calls, "{path} among {all:#?}");
     }
 }

@@ -54,7 +54,9 @@ impl Usage {
 
     /// Counts a call path's calls since its last review, at that path's mean time.
     pub fn review(&self, timer: &Timer, path: &Tally) -> Option<()> {
-        let (mut state, calls) = (self.0.lock().ok()?, calls_between_reviews());
+        // A flattened call is reviewed each time.
+        let calls = Some(calls_between_reviews()).filter(|&calls| path.count.get().is_multiple_of(calls))?;
+        let mut state = self.0.lock().ok()?;
         state.calls += calls;
         state.ticks +=
             u128::from(path.sum.get()) * u128::from(calls) / u128::from(path.count.get().max(1));
