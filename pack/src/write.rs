@@ -216,9 +216,9 @@ fn timer_columns(block: &Block) -> PolarsResult<Vec<Series>> {
             let times = details().map(|d| d.map_or(f64::NAN, |d| [d.min, d.max, d.sum][field]));
             all.push(floats(name, times)?);
         }
-        let pairs = || details().map(|detail| Some(detail?.histogram.buckets().iter()));
-        let buckets = pairs().map(|pairs| Some(pairs?.map(|&(bucket, _)| u32::from(bucket))));
-        let calls = pairs().map(|pairs| Some(pairs?.map(|&(_, calls)| calls)));
+        let pairs = || details().map(|detail| Some(detail?.histogram.buckets()));
+        let buckets = pairs().map(|pairs| Some(pairs?.map(|(bucket, _)| u32::from(bucket))));
+        let calls = pairs().map(|pairs| Some(pairs?.map(|(_, calls)| calls)));
         all.extend([
             integers("bytes", details().map(|detail| detail?.bytes))?,
             lists(columns::BUCKETS, buckets)?,

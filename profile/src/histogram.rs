@@ -7,9 +7,37 @@ const BUCKETS_PER_OCTAVE: f64 = 64.0;
 
 /// Counts of calls by duration. Bucket `b` stands for 2^(b/64) nanoseconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Vec<(u16, u64)>", into = "Vec<(u16, u64)>")]
 pub struct Histogram {
-    /// Ascending buckets and their counts, none of them zero.
-    buckets: Vec<(u16, u64)>,
+    /// For each bucket that holds calls, the step from the last one and the count, as LEB128. A rank
+    /// holds thousands of histograms beside the program, and most of these numbers fit in a byte.
+    bytes: Vec<u8>,
+    last: u16,
+}
+
+impl FromIterator<(u16, u64)> for Histogram {
+    /// From buckets and their calls, in any order.
+    fn from_iter<I: IntoIterator<Item = (u16, u64)>>(counts: I) -> Self {
+        Vec::from_iter(counts).into()
+    }
+}
+
+impl From<Vec<(u16, u64)>> for Histogram {
+    fn from(mut counts: Vec<(u16, u64)>) -> Self {
+        counts.sort_by_key(|&(bucket, _)| bucket);
+        let mut histogram = Self::default();
+        for same in counts.chunk_by(|a, b| a.0 == b.0) {
+            histogram.add(same[0].0, same.iter().map(|&(_, calls)| calls).fold(0, u64::saturating_add));
+        }
+        histogram.bytes.shrink_to_fit();
+        histogram
+    }
+}
+
+impl From<Histogram> for Vec<(u16, u64)> {
+    fn from(histogram: Histogram) -> Self {
+        histogram.buckets().collect()
+    }
 }
 
 impl Histogram {
@@ -23,42 +51,46 @@ impl Histogram {
         (f64::from(bucket) / BUCKETS_PER_OCTAVE).exp2() / 1e3
     }
 
-    /// Adds calls to a bucket.
+    /// Adds calls to a bucket. That is quick for buckets in ascending order.
     pub fn add(&mut self, bucket: u16, calls: u64) {
-        if calls == 0 {
-            return;
-        }
-        match self.buckets.binary_search_by_key(&bucket, |&(key, _)| key) {
-            Ok(at) => self.buckets[at].1 = self.buckets[at].1.saturating_add(calls),
-            Err(at) => self.buckets.insert(at, (bucket, calls)),
+        if calls > 0 && (bucket > self.last || self.bytes.is_empty()) {
+            for number in [(bucket - self.last).into(), calls] {
+                // Writing to a vector cannot fail.
+                let _ = leb128::write::unsigned(&mut self.bytes, number);
+            }
+            self.last = bucket;
+        } else if calls > 0 {
+            *self = self.buckets().chain([(bucket, calls)]).collect();
         }
     }
 
     /// Adds all calls of another histogram.
     pub fn merge(&mut self, other: &Self) {
-        for &(bucket, calls) in &other.buckets {
-            self.add(bucket, calls);
-        }
+        *self = self.buckets().chain(other.buckets()).collect();
     }
 
     /// The buckets that hold calls, ascending, with their counts.
-    pub fn buckets(&self) -> &[(u16, u64)] {
-        &self.buckets
+    pub fn buckets(&self) -> impl Iterator<Item = (u16, u64)> {
+        let (mut bytes, mut bucket) = (self.bytes.as_slice(), 0);
+        std::iter::from_fn(move || {
+            bucket += leb128::read::unsigned(&mut bytes).ok()? as u16;
+            Some((bucket, leb128::read::unsigned(&mut bytes).ok()?))
+        })
     }
 
     /// The number of calls.
     pub fn count(&self) -> u64 {
-        let counts = self.buckets.iter().map(|&(_, calls)| calls);
+        let counts = self.buckets().map(|(_, calls)| calls);
         counts.fold(0, u64::saturating_add)
     }
 
     /// The time of the `rank`th shortest call, counted from 1. NaN past the last.
     pub fn nth(&self, rank: u64) -> f64 {
         let mut seen = 0_u64;
-        let reached = self.buckets.iter().find(|&&(_, calls)| {
+        let reached = self.buckets().find(|&(_, calls)| {
             seen = seen.saturating_add(calls);
             seen >= rank
         });
-        reached.map_or(f64::NAN, |&(bucket, _)| Self::time_of(bucket))
+        reached.map_or(f64::NAN, |(bucket, _)| Self::time_of(bucket))
     }
 }

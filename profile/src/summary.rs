@@ -5,21 +5,22 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::Profile;
+use crate::compact::{CompactProfile, TimerNames};
+use crate::{Profile, ThreadProfile};
 
 /// Unified names, and the statistics that ParaProf expects to find stored in a merged file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub(crate) threads: f64,
     pub(crate) metrics: IndexSet<String>,
-    pub(crate) timers: IndexMap<String, TimerSummary>,
+    pub(crate) timer_names: TimerNames,
+    pub(crate) timers: Vec<TimerSummary>,
     /// Count, max, min, mean and sum of squares.
     pub(crate) events: IndexMap<String, [Moments; 5]>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct TimerSummary {
-    pub groups: String,
     /// Calls and subroutines.
     pub counts: [Moments; 2],
     /// Exclusive and inclusive for each metric. It is short where the last metrics have no value.
@@ -51,16 +52,24 @@ impl Summary {
     /// Adds a profile's threads, and tells where its names now stand.
     pub fn add(&mut self, profile: &Profile) -> Renumbering {
         let names = &profile.definitions;
+        let timers = names.timers.iter().map(|timer| self.timer_names.define_named(timer)).collect();
+        self.add_threads(&profile.threads, &names.metrics, timers, &names.events)
+    }
+
+    /// The same for a compact profile.
+    pub fn add_compact(&mut self, profile: &CompactProfile) -> Renumbering {
+        let timers = self.timer_names.absorb(&profile.timers);
+        self.add_threads(&profile.threads, &profile.metrics, timers, &profile.events)
+    }
+
+    fn add_threads(&mut self, threads: &[ThreadProfile], metrics: &[String], timers: Vec<u32>, events: &[String]) -> Renumbering {
         let ids = Renumbering {
-            metrics: self.define_metrics(names.metrics.iter().cloned()),
-            timers: (names.timers.iter())
-                .map(|timer| self.define_timer(timer.name.clone(), &timer.groups))
-                .collect(),
-            events: (names.events.iter())
-                .map(|name| self.define_event(name.clone()))
-                .collect(),
+            metrics: self.define_metrics(metrics.iter().cloned()),
+            timers,
+            events: events.iter().map(|name| self.define_event(name.clone())).collect(),
         };
-        for thread in &profile.threads {
+        self.timers.resize_with(self.timer_names.len(), Default::default);
+        for thread in threads {
             self.threads += 1.0;
             for (row, values) in thread.rows() {
                 let counts = [row.calls, row.subroutines].map(Moments::of);
@@ -84,12 +93,12 @@ impl Summary {
         self.threads += other.threads;
         let mut ids = Renumbering {
             metrics: self.define_metrics(other.metrics),
-            ..Renumbering::default()
+            timers: self.timer_names.absorb(&other.timer_names),
+            events: Vec::new(),
         };
-        for (name, timer) in other.timers {
-            let id = self.define_timer(name, &timer.groups);
+        self.timers.resize_with(self.timer_names.len(), Default::default);
+        for (timer, &id) in other.timers.into_iter().zip(&ids.timers) {
             self.timers[id as usize].absorb(timer.counts, timer.values, &ids.metrics);
-            ids.timers.push(id);
         }
         for (name, fields) in other.events {
             let id = self.define_event(name);
@@ -102,16 +111,6 @@ impl Summary {
     fn define_metrics(&mut self, names: impl IntoIterator<Item = String>) -> Vec<u32> {
         let define = |name| self.metrics.insert_full(name).0 as u32;
         names.into_iter().map(define).collect()
-    }
-
-    fn define_timer(&mut self, name: String, groups: &str) -> u32 {
-        let entry = self.timers.entry(name);
-        let id = entry.index() as u32;
-        entry.or_insert_with(|| TimerSummary {
-            groups: groups.to_owned(),
-            ..TimerSummary::default()
-        });
-        id
     }
 
     fn define_event(&mut self, name: String) -> u32 {

@@ -12,7 +12,7 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::SystemTime;
 use std::{env, ptr};
 
-use rankprof_profile::{Profile, names};
+use rankprof_profile::{compact::CompactProfile, names};
 use rankprof_settings::Loaded;
 
 use crate::arena::ARENA;
@@ -48,7 +48,7 @@ pub static SETTINGS: LazyLock<Loaded> = LazyLock::new(|| {
 
 static PROCESS: OnceLock<Option<Process>> = OnceLock::new();
 pub static IS_WRITTEN: AtomicBool = AtomicBool::new(false);
-static IS_FORKED_CHILD: AtomicBool = AtomicBool::new(false);
+static IS_IDLE: AtomicBool = AtomicBool::new(false);
 
 pub struct Process {
     pub header: &'static Header,
@@ -61,7 +61,7 @@ pub struct Process {
 
 /// The measuring process, started on first use. `None` where profiling is off.
 pub fn get() -> Option<&'static Process> {
-    if IS_FORKED_CHILD.load(Relaxed) {
+    if IS_IDLE.load(Relaxed) {
         return None;
     }
     PROCESS.get_or_init(Process::start).as_ref()
@@ -131,7 +131,7 @@ impl Process {
     }
 
     /// All that has been measured so far, with open timers valued at this moment.
-    pub fn snapshot(&self) -> Option<Profile> {
+    pub fn snapshot(&self) -> Option<CompactProfile> {
         let directory = env::current_dir().unwrap_or_default();
         self.set_metadata("CWD", &directory.to_string_lossy());
         hooks::name_functions();
@@ -163,9 +163,14 @@ pub fn note(text: &str) {
     });
 }
 
-extern "C" fn detach_child() {
-    IS_FORKED_CHILD.store(true, Relaxed);
+/// Makes this copy of the runtime measure and write nothing from now on.
+pub fn stand_down() {
+    IS_IDLE.store(true, Relaxed);
     thread::retire();
+}
+
+extern "C" fn detach_child() {
+    stand_down();
     ARENA.detach();
 }
 

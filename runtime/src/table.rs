@@ -49,10 +49,6 @@ impl<V: Copy> Table<V> {
         self.probe(key).1
     }
 
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
     pub fn insert(&mut self, key: Key, value: V) {
         self.insert_pruning(key, value, |_, _| true);
     }

@@ -14,7 +14,7 @@ pub fn write_profile(profile: &Profile, mut out: impl Write) -> io::Result<()> {
     let mut summary = Summary::default();
     let ids = summary.add(profile);
     write_head(&summary, &mut out)?;
-    write_threads(profile, &ids, &mut out)?;
+    write_threads(&profile.threads, &ids, &mut out)?;
     write_tail(&summary, &mut out)
 }
 
@@ -34,8 +34,8 @@ pub fn write_head(summary: &Summary, mut out: impl Write) -> io::Result<()> {
             r#"<metric id="{id}"><name>{name}</name><units>{units}</units></metric>"#
         )?;
     }
-    for (id, (name, timer)) in summary.timers.iter().enumerate() {
-        let (name, groups) = (Escaped(name), Escaped(&timer.groups));
+    for (id, (name, groups)) in summary.timer_names.iter().enumerate() {
+        let (name, groups) = (Escaped(&name), Escaped(groups));
         writeln!(
             out,
             r#"<event id="{id}"><name>{name}</name><group>{groups}</group></event>"#
@@ -52,8 +52,8 @@ pub fn write_head(summary: &Summary, mut out: impl Write) -> io::Result<()> {
 }
 
 /// Writes a profile's threads under the ids that the file's head gives their names.
-pub fn write_threads(profile: &Profile, ids: &Renumbering, mut out: impl Write) -> io::Result<()> {
-    (profile.threads.iter()).try_for_each(|thread| write_thread(thread, ids, &mut out))
+pub fn write_threads(threads: &[ThreadProfile], ids: &Renumbering, mut out: impl Write) -> io::Result<()> {
+    threads.iter().try_for_each(|thread| write_thread(thread, ids, &mut out))
 }
 
 fn write_thread(data: &ThreadProfile, ids: &Renumbering, out: &mut impl Write) -> io::Result<()> {
@@ -124,7 +124,7 @@ fn write_call_data(
             None => write!(out, " -")?,
         }
         let mut previous = 0;
-        for &(bucket, calls) in detail.histogram.buckets() {
+        for (bucket, calls) in detail.histogram.buckets() {
             write!(out, " {} {calls}", bucket - previous)?;
             previous = bucket;
         }
@@ -162,7 +162,7 @@ pub fn write_tail(summary: &Summary, mut out: impl Write) -> io::Result<()> {
         writeln!(out, r#"<derivedentity id="{entity}"></derivedentity>"#)?;
         writeln!(out, r#"<{element} derivedentity="{entity}">"#)?;
         writeln!(out, r#"<derivedinterval_data metrics="{metrics}">"#)?;
-        let timers = summary.timers.values().enumerate();
+        let timers = summary.timers.iter().enumerate();
         for (id, timer) in timers.filter(|(_, timer)| timer.counts[0].count > 0.0) {
             write!(out, "{id}")?;
             write_numbers(&mut out, &timer.counts.map(value))?;

@@ -127,6 +127,7 @@ pub struct Node {
     bytes_and_one: Number,
     /// The histogram of finished calls. Octaves are made on first use.
     pub octaves: [Link<Octave>; OCTAVES],
+    pub carries: Link<Carry>,
     next: Link<Self>,
 }
 
@@ -147,7 +148,8 @@ impl Node {
             .filter_map(|link| super::ARENA.read(link.get()?));
         octaves
             .flat_map(|octave| &octave.0)
-            .for_each(|calls| calls.set(0));
+            .for_each(|calls| calls.store(0, Relaxed));
+        self.carries.set(super::Offset::from_id(0));
         if self.started.get() != 0 {
             self.started.set(self.started.get().max(tick));
         }
@@ -165,7 +167,14 @@ const BUCKETS: usize = 16;
 
 /// Octave 0 counts the values 0 to 15 exactly; octave `n` divides 2^(n+3) to 2^(n+4) evenly.
 #[repr(C)]
-pub struct Octave(pub [Number; BUCKETS]);
+pub struct Octave(pub [AtomicU32; BUCKETS]);
+
+/// 2^32 calls of one duration, for which a bucket has no room. Narrow buckets halve the arena.
+#[repr(C)]
+pub struct Carry {
+    pub ticks: Number,
+    next: Link<Self>,
+}
 
 impl Octave {
     /// The octave and bucket of a duration.
@@ -280,7 +289,7 @@ macro_rules! records {
         })*
     };
 }
-records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes, Event);
+records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes, Event, Carry);
 
 #[cfg(test)]
 mod tests {
@@ -288,7 +297,7 @@ mod tests {
 
     #[test]
     fn records_fill_whole_cache_lines() {
-        assert!(size_of::<Node>() <= 256 && size_of::<Octave>() == 128);
+        assert!(size_of::<Node>() <= 256 && size_of::<Octave>() == 64);
         assert!(size_of::<Sizes>() <= 64);
     }
 

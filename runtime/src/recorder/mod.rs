@@ -7,8 +7,9 @@ mod paths;
 mod repair;
 
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::arena::records::{Node, Octave};
+use crate::arena::records::{Carry, Node, Octave};
 use crate::arena::{ARENA, Link, Offset};
 use crate::clock::Clock;
 use crate::table::Table;
@@ -223,9 +224,22 @@ fn count_call(node: &Node, carried: u64, now: u64) -> u64 {
     let link = &node.octaves[octave];
     if let Some(octave) = link.get().or_else(|| add_octave(link)) {
         // SAFETY: nodes link only to what our arena has allocated.
-        unsafe { ARENA.get(octave) }.0[bucket].add(1);
+        let bucket = &unsafe { ARENA.get(octave) }.0[bucket];
+        let in_bucket = bucket.load(Relaxed).wrapping_add(1);
+        bucket.store(in_bucket, Relaxed);
+        if in_bucket == 0 {
+            add_carry(node, whole);
+        }
     }
     calls
+}
+
+#[cold]
+fn add_carry(node: &Node, ticks: u64) {
+    if let Some((offset, carry)) = allocating(|| ARENA.allocate::<Carry>()) {
+        carry.ticks.set(ticks);
+        node.carries.push(offset, carry);
+    }
 }
 
 #[cold]
@@ -244,4 +258,30 @@ pub fn allocating<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
             None
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rankprof_settings::Settings;
+
+    use super::*;
+    use crate::snapshot;
+
+    #[test]
+    fn a_bucket_counts_past_32_bits() {
+        let timer = manual::timer(b"often", manual::USER_GROUP).unwrap();
+        manual::start(timer);
+        let node = crate::thread::with_recorder(|recorder| Some(recorder.top().target.node)).unwrap();
+        manual::stop(timer);
+        // Three more calls of no ticks, as if after 2^32 - 2 others.
+        ARENA.read(add_octave(&node.octaves[0]).unwrap()).unwrap().0[0].store(u32::MAX - 1, Relaxed);
+        (0..3).for_each(|_| drop(count_call(node, 0, 0)));
+
+        let profile = snapshot::take(&ARENA, &Settings::default()).unwrap();
+        let details = profile.threads.iter().flat_map(|thread| &thread.timers).filter_map(|row| row.detail.as_ref());
+        let shortest = details.filter_map(|detail| detail.histogram.buckets().next());
+        assert_eq!(shortest.map(|(_, calls)| calls).max(), Some((1 << 32) + 1));
+        // This process is to leave no profile.
+        process::stand_down();
+    }
 }

@@ -5,6 +5,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustc_hash::FxHashMap;
+
 use super::{Frame, Recorder, Target, allocating, count_call};
 use crate::arena::records::{Header, Node, Sizes, ThreadRecord};
 use crate::arena::{ARENA, Offset};
@@ -25,7 +27,7 @@ type Place = (Offset<Node>, &'static Node);
 #[derive(Default)]
 pub struct Paths {
     /// By parent and timer.
-    nodes: Table<Offset<Node>>,
+    nodes: FxHashMap<(u32, u32), Offset<Node>>,
     /// The parent of the flattened calls that are open.
     anchor: u32,
     /// Takes the numbers of timers that are switched off, and is in no tree.
@@ -127,13 +129,9 @@ impl Recorder {
         let has_room = self.frames.len() < MAX_DEPTH && self.paths.nodes.len() < MAX_PATHS;
         if parent != FLATTENED
             && (has_room
-                || self
-                    .paths
-                    .nodes
-                    .get((parent as usize, timer.key()))
-                    .is_some())
+                || self.paths.nodes.contains_key(&(parent, timer.record.id())))
         {
-            let (path, node) = self.child(parent, timer.key(), timer)?;
+            let (path, node) = self.child(parent, timer.record.id(), timer)?;
             let review_mask = match &timer.kind {
                 Kind::Function(Some(usage)) => usage.review_mask(),
                 _ => u32::MAX,
@@ -149,7 +147,7 @@ impl Recorder {
             self.paths.anchor = parent;
         }
         // Apart from the anchor's own children, which may be open.
-        let (_, node) = self.child(self.paths.anchor, timer.key() + 1, timer)?;
+        let (_, node) = self.child(self.paths.anchor, timer.record.id() + 1, timer)?;
         let now = self.clock.now();
         if let Some(caller) = self.innermost_flattened() {
             caller.suspend(now);
@@ -168,9 +166,9 @@ impl Recorder {
         })
     }
 
-    fn child(&mut self, parent: u32, key: usize, timer: &Timer) -> Option<Place> {
-        let key = (parent as usize, key);
-        if let Some(&offset) = self.paths.nodes.get(key) {
+    fn child(&mut self, parent: u32, key: u32, timer: &Timer) -> Option<Place> {
+        let key = (parent, key);
+        if let Some(&offset) = self.paths.nodes.get(&key) {
             return Some((offset, ARENA.read(offset)?));
         }
         let child = self.record.add_node(parent, timer)?;

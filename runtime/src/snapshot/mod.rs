@@ -7,7 +7,8 @@ use std::fs::File;
 use std::io;
 
 use indexmap::{IndexMap, IndexSet};
-use rankprof_profile::{Definitions, Profile, ThreadId, ThreadProfile, names};
+use rankprof_profile::compact::CompactProfile;
+use rankprof_profile::{Profile, ThreadId, ThreadProfile, names};
 use rankprof_settings::Settings;
 
 use crate::arena::Arena;
@@ -17,12 +18,12 @@ use crate::clock::{Clock, Moment};
 /// Reads what a rank on this machine has measured so far, from its open arena: the entry of
 /// `/proc/PID/fd` that points to `memfd:rankprof-arena`. The rank may have died since.
 pub fn read_arena(file: &File) -> io::Result<Profile> {
-    let profile = take(&*Arena::open(file)?, &Settings::default());
+    let profile = take(&*Arena::open(file)?, &Settings::default()).map(|profile| profile.to_profile());
     profile.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "not a rankprof arena"))
 }
 
 /// The profile as it stands, with open timers valued at this moment.
-pub fn take(arena: &Arena, settings: &Settings) -> Option<Profile> {
+pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
     let header = arena
         .header()
         .filter(|header| header.magic.get() == MAGIC)?;
@@ -55,13 +56,10 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<Profile> {
         .filter_map(|(_, entry)| arena.text(&entry.name).zip(arena.text(&entry.value)))
         .collect();
     threads.first_mut()?.metadata = metadata.into_iter().collect();
-    let definitions = Definitions {
+    Some(CompactProfile {
         metrics: vec![names::TIME_METRIC.to_owned()],
-        timers: timers.into_definitions(),
+        timers: timers.names,
         events: events.into_iter().collect(),
-    };
-    Some(Profile {
-        definitions,
         threads,
     })
 }

@@ -1,33 +1,40 @@
 //! Derives flat and call-path rows from call trees.
 
-use indexmap::{IndexMap, IndexSet};
-use rankprof_profile::{CallDetail, Histogram, ThreadProfile, Timer, TimerRow, Value, names};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::fence;
+
+use rankprof_profile::compact::{Path, TimerNames, Word};
+use rankprof_profile::{CallDetail, Histogram, ThreadProfile, TimerRow, Value, names};
+use rustc_hash::FxHashMap;
 
 use super::Timescale;
 use crate::arena::Arena;
 use crate::arena::records::{Node, Octave, ThreadRecord};
 
-/// Builds the rows of a process's threads under shared definitions.
+/// Builds the rows of a process's threads under shared names.
 pub struct Rows<'a> {
     arena: &'a Arena,
     timescale: Timescale,
     /// How many timers a call path keeps, or `None` for flat rows only.
     depth: Option<usize>,
-    /// Each timer's groups and whether it is throttled, by its name.
-    timers: IndexMap<String, (String, bool), FxBuildHasher>,
-    /// Positions in `timers`, by offset in the arena.
-    timer_positions: FxHashMap<u32, u32>,
-    /// What each row stands for, as positions in `timers`, innermost first.
-    paths: IndexSet<Box<[u32]>, FxBuildHasher>,
+    pub names: TimerNames,
+    /// By the timer's offset in the arena.
+    spellings: FxHashMap<u32, Spelling>,
+}
+
+/// A timer's name and groups, in its flat row and in call paths.
+#[derive(Clone, Copy)]
+struct Spelling {
+    flat: [Word; 2],
+    in_path: [Word; 2],
 }
 
 /// A node's numbers, read once, since its thread may still be running.
 struct Reading<'a> {
     /// Where its finished calls are, unless they have been purged.
     finished: Option<&'a Node>,
-    parent: Option<usize>,
-    timer: u32,
+    parent: Option<u32>,
+    spelling: Spelling,
     calls: u64,
     ticks: u64,
     /// The age of the call that is still open, which `calls` and `ticks` include.
@@ -36,102 +43,91 @@ struct Reading<'a> {
     child_ticks: u64,
 }
 
-/// A row while it is being added up, in ticks.
-#[derive(Default)]
-struct Sums {
-    calls: u64,
-    subroutines: u64,
-    exclusive: u64,
-    inclusive: u64,
-    all_calls: u64,
-    range: Option<(u64, u64)>,
-    bytes: Option<u64>,
-    histogram: Histogram,
+/// A node's share in a row.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Share {
+    row: u32,
+    node: u32,
+    /// Whether no caller of the node is in the same row, as recursion adds only its outermost call.
+    is_outermost: bool,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(arena: &'a Arena, timescale: Timescale, depth: Option<usize>) -> Self {
-        Self {
-            arena,
-            timescale,
-            depth,
-            timers: IndexMap::default(),
-            timer_positions: FxHashMap::default(),
-            paths: IndexSet::default(),
-        }
+        Self { arena, timescale, depth, names: TimerNames::default(), spellings: FxHashMap::default() }
     }
 
     /// Gives a thread's profile its timer rows, after a purge that the thread has yet to apply.
-    pub fn fill(
-        &mut self,
-        thread: &ThreadRecord,
-        purged_at: Option<u64>,
-        profile: &mut ThreadProfile,
-    ) {
+    pub fn fill(&mut self, thread: &ThreadRecord, purged_at: Option<u64>, profile: &mut ThreadProfile) {
         let tree = self.read_tree(thread, purged_at);
-        let mut rows: IndexMap<u32, Sums, FxBuildHasher> = IndexMap::default();
-        for depth in [Some(1), self.depth].into_iter().flatten() {
-            let mut row_of_node = Vec::with_capacity(tree.len());
-            for (index, reading) in tree.iter().enumerate() {
-                let lineage = || std::iter::successors(Some(index), |&at| tree[at].parent);
-                let path = lineage().take(depth).map(|at| tree[at].timer).collect();
-                let row = self.paths.insert_full(path).0 as u32;
-                row_of_node.push(row);
-                // A root's path is its flat row.
-                if (reading.calls > 0 || reading.ticks > 0)
-                    && (depth == 1 || reading.parent.is_some())
-                {
-                    let is_outermost = lineage().skip(1).all(|at| row_of_node[at] != row);
-                    self.add(rows.entry(row).or_default(), reading, is_outermost);
-                }
-            }
-        }
-        for (timer, sums) in rows {
-            let time = |ticks| self.timescale.microseconds(ticks);
+        let mut shares = self.shares(&tree, 1);
+        shares.extend(self.depth.map(|depth| self.shares(&tree, depth)).unwrap_or_default());
+        shares.sort_unstable();
+        let rows = || shares.chunk_by(|a, b| a.row == b.row);
+        profile.timers.reserve_exact(rows().count());
+        profile.values.reserve_exact(rows().count());
+        for shares in rows() {
+            let reading = |share: &Share| &tree[share.node as usize];
+            let sum = |part: fn(&Reading) -> u64| shares.iter().map(reading).map(part).fold(0, u64::saturating_add);
+            let outermost = shares.iter().filter(|share| share.is_outermost).map(|share| reading(share).ticks);
             profile.values.push(Value {
-                exclusive: time(sums.exclusive),
-                inclusive: time(sums.inclusive),
+                exclusive: self.timescale.microseconds(sum(|node| node.ticks.saturating_sub(node.child_ticks))),
+                inclusive: self.timescale.microseconds(outermost.fold(0, u64::saturating_add)),
             });
-            let detail = sums.range.map(|(min, max)| CallDetail {
-                min: time(min),
-                max: time(max),
-                sum: time(sums.all_calls),
-                bytes: sums.bytes,
-                histogram: sums.histogram,
+            let mut details = shares.iter().filter_map(|share| self.detail(reading(share)));
+            let detail = details.next().map(|mut first| {
+                details.for_each(|next| first.merge(&next));
+                first.sum = self.timescale.microseconds(sum(|node| node.ticks));
+                Box::new(first)
             });
             profile.timers.push(TimerRow {
-                timer,
-                calls: sums.calls as f64,
-                subroutines: sums.subroutines as f64,
-                detail: detail.map(Box::new),
+                timer: shares[0].row,
+                calls: sum(|node| node.calls) as f64,
+                subroutines: sum(|node| node.child_calls) as f64,
+                detail,
             });
         }
+    }
+
+    /// Each node's row, where rows keep this many timers of a call path.
+    fn shares(&mut self, tree: &[Reading], depth: usize) -> Vec<Share> {
+        let mut paths: Vec<Path> = Vec::with_capacity(tree.len());
+        let (mut shares, mut words) = (Vec::with_capacity(tree.len()), Vec::new());
+        for (reading, node) in tree.iter().zip(0..) {
+            let callers = || std::iter::successors(reading.parent, |&at| tree[at as usize].parent);
+            let [name, groups] = if depth == 1 { reading.spelling.flat } else { reading.spelling.in_path };
+            words.extend(callers().take(depth - 1).map(|at| tree[at as usize].spelling.in_path[0]));
+            let from = words.drain(..).rev().fold(None, |from, word| Some(self.names.step(from, word)));
+            let path = self.names.step(from, name);
+            // A root's path is its flat row.
+            if (reading.calls > 0 || reading.ticks > 0) && (depth == 1 || from.is_some()) {
+                let is_outermost = callers().all(|at| paths[at as usize] != path);
+                shares.push(Share { row: self.names.define(path, groups), node, is_outermost });
+            }
+            paths.push(path);
+        }
+        shares
     }
 
     /// The thread's nodes, parents first.
     fn read_tree(&mut self, thread: &ThreadRecord, purged_at: Option<u64>) -> Vec<Reading<'a>> {
-        let mut tree: Vec<Reading> = Vec::new();
+        let nodes = self.arena.list(&thread.nodes);
+        let mut tree: Vec<Reading> = Vec::with_capacity(nodes.len());
         let mut positions = FxHashMap::default();
-        for (offset, node) in self.arena.list(&thread.nodes) {
-            let Some(timer) = self.define_timer(node) else {
+        for (offset, node) in nodes {
+            let Some(spelling) = self.spelling(node) else {
                 continue;
             };
             // Read in the order opposite to a leave, so that no call counts as open and finished.
             let finished = purged_at.is_none().then_some(node);
-            let (calls, ticks) = finished.map_or((0, 0), |node| {
-                (node.calls.count.get(), node.calls.sum.get())
-            });
-            std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+            let (calls, ticks) = finished.map_or((0, 0), |node| (node.calls.count.get(), node.calls.sum.get()));
+            fence(Acquire);
             let started = Some(node.started.get()).filter(|&tick| tick != 0);
-            let open_ticks = started.map(|tick| {
-                self.timescale
-                    .now
-                    .saturating_sub(tick.max(purged_at.unwrap_or(0)))
-            });
+            let open_ticks = started.map(|tick| self.timescale.now.saturating_sub(tick.max(purged_at.unwrap_or(0))));
             let reading = Reading {
                 finished,
                 parent: (node.parent.get()).and_then(|parent| positions.get(&parent.id()).copied()),
-                timer,
+                spelling,
                 calls: calls.saturating_add(open_ticks.is_some().into()),
                 ticks: ticks.saturating_add(open_ticks.unwrap_or(0)),
                 open_ticks,
@@ -139,27 +135,61 @@ impl<'a> Rows<'a> {
                 child_ticks: 0,
             };
             if let Some(parent) = reading.parent {
-                tree[parent].child_calls += reading.calls;
-                tree[parent].child_ticks += reading.ticks;
+                tree[parent as usize].child_calls += reading.calls;
+                tree[parent as usize].child_ticks += reading.ticks;
             }
-            positions.insert(offset.id(), tree.len());
+            positions.insert(offset.id(), tree.len() as u32);
             tree.push(reading);
         }
         tree
     }
 
-    fn define_timer(&mut self, node: &Node) -> Option<u32> {
+    fn spelling(&mut self, node: &Node) -> Option<Spelling> {
         let offset = node.timer.get()?;
-        if let Some(&position) = self.timer_positions.get(&offset.id()) {
-            return Some(position);
+        if let Some(&known) = self.spellings.get(&offset.id()) {
+            return Some(known);
         }
         let record = self.arena.read(offset)?;
-        let groups = self.arena.text(&record.groups)?;
-        let entry = self.timers.entry(self.arena.text(&record.name)?);
-        let position = entry.index() as u32;
-        entry.or_insert((groups, false)).1 |= record.is_throttled.get() != 0;
-        self.timer_positions.insert(offset.id(), position);
-        Some(position)
+        let (name, groups) = (self.arena.text(&record.name)?, self.arena.text(&record.groups)?);
+        let path_groups = format!("{groups}|{}", names::CALLPATH_GROUP);
+        let mut words = |texts: [&str; 2]| texts.map(|text| self.names.word(text));
+        let spelling = Spelling {
+            flat: match record.is_throttled.get() {
+                0 => words([&name, &groups]),
+                _ => words([&format!("{name} [THROTTLED]"), "TAU_DISABLE"]),
+            },
+            in_path: words([&name, path_groups.trim_start_matches('|')]),
+        };
+        self.spellings.insert(offset.id(), spelling);
+        Some(spelling)
+    }
+
+    /// A node's single calls, if any has ended there or is open there.
+    fn detail(&self, reading: &Reading) -> Option<CallDetail> {
+        let finished = reading.finished.map(|node| (node.calls.min(), node.calls.max.get()));
+        let ranges = [finished.filter(|(min, max)| min <= max), reading.open_ticks.map(|ticks| (ticks, ticks))];
+        let (min, max) = ranges.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+
+        let mut counts = Vec::new();
+        for (octave, link) in reading.finished.iter().flat_map(|node| node.octaves.iter().enumerate()) {
+            let buckets = link.get().and_then(|offset| self.arena.read(offset));
+            let buckets = buckets.iter().flat_map(|buckets| buckets.0.iter().enumerate());
+            counts.extend(buckets.map(|(bucket, calls)| ((octave, bucket), calls.load(Relaxed).into())));
+        }
+        for (_, carry) in reading.finished.iter().flat_map(|node| self.arena.list(&node.carries)) {
+            counts.push((Octave::locate(carry.ticks.get()), 1 << u32::BITS));
+        }
+        let counted = counts.into_iter().filter(|&(_, calls)| calls > 0);
+        let ticks = counted.map(|((octave, bucket), calls)| (Octave::middle(octave, bucket), calls));
+        let ticks = ticks.chain(reading.open_ticks.map(|ticks| (ticks as f64, 1)));
+        let bucket_of = |ticks| Histogram::bucket_of(ticks * self.timescale.microseconds_per_tick);
+        Some(CallDetail {
+            min: self.timescale.microseconds(min),
+            max: self.timescale.microseconds(max),
+            sum: self.timescale.microseconds(reading.ticks),
+            bytes: reading.finished.and_then(Node::bytes),
+            histogram: ticks.map(|(ticks, calls)| (bucket_of(ticks), calls)).collect(),
+        })
     }
 
     /// The name of a context event's call path, which leaves out the root where it can.
@@ -167,76 +197,10 @@ impl<'a> Rows<'a> {
         let parent = |node: &&Node| self.arena.read(node.parent.get()?);
         let lineage = std::iter::successors(Some(node), parent).enumerate();
         let nodes = lineage.take_while(|(index, node)| *index == 0 || node.parent.get().is_some());
-        let name =
-            |(_, node): (usize, &Node)| self.arena.text(&self.arena.read(node.timer.get()?)?.name);
-        let mut names: Vec<String> = nodes
-            .take(self.depth.unwrap_or(2).min(1 << 10))
-            .filter_map(name)
-            .collect();
+        let name = |(_, node): (usize, &Node)| self.arena.text(&self.arena.read(node.timer.get()?)?.name);
+        // The bound ends a lineage that damage has made circular.
+        let mut names: Vec<String> = nodes.take(self.depth.unwrap_or(2).min(1 << 10)).filter_map(name).collect();
         names.reverse();
         names.join(names::PATH_SEPARATOR)
-    }
-
-    fn add(&self, sums: &mut Sums, reading: &Reading, is_outermost: bool) {
-        sums.calls += reading.calls;
-        sums.subroutines += reading.child_calls;
-        sums.exclusive += reading.ticks.saturating_sub(reading.child_ticks);
-        sums.inclusive += if is_outermost { reading.ticks } else { 0 };
-        sums.all_calls += reading.ticks;
-        if let Some(bytes) = reading.finished.and_then(Node::bytes) {
-            sums.bytes = Some(sums.bytes.unwrap_or(0).saturating_add(bytes));
-        }
-
-        let finished = (reading.finished)
-            .map(|node| (node.calls.min(), node.calls.max.get()))
-            .filter(|(min, max)| min <= max);
-        let ranges = [
-            sums.range,
-            finished,
-            reading.open_ticks.map(|ticks| (ticks, ticks)),
-        ];
-        sums.range = (ranges.into_iter().flatten()).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-
-        let mut count = |ticks: f64, calls: u64| {
-            let bucket = Histogram::bucket_of(ticks * self.timescale.microseconds_per_tick);
-            sums.histogram.add(bucket, calls);
-        };
-        for (octave, link) in reading
-            .finished
-            .iter()
-            .flat_map(|node| node.octaves.iter().enumerate())
-        {
-            let buckets = link.get().and_then(|offset| self.arena.read(offset));
-            let buckets = buckets
-                .iter()
-                .flat_map(|buckets| buckets.0.iter().enumerate());
-            for (bucket, calls) in buckets.filter(|(_, calls)| calls.get() > 0) {
-                count(Octave::middle(octave, bucket), calls.get());
-            }
-        }
-        if let Some(ticks) = reading.open_ticks {
-            count(ticks as f64, 1);
-        }
-    }
-
-    /// The names of all rows, by the positions that `fill` gave them.
-    pub fn into_definitions(self) -> Vec<Timer> {
-        let timer = |position: u32| self.timers.get_index(position as usize);
-        let define = |path: Box<[u32]>| {
-            let names = path.iter().rev().filter_map(|&position| timer(position));
-            let names: Vec<&str> = names.map(|(name, _)| name.as_str()).collect();
-            let name = names.join(names::PATH_SEPARATOR);
-            let (groups, is_throttled) = timer(path[0])
-                .map(|(_, timer)| timer.clone())
-                .unwrap_or_default();
-            let (name, groups) = match (path.len(), is_throttled) {
-                (1, true) => (name + " [THROTTLED]", "TAU_DISABLE".to_owned()),
-                (1, false) => (name, groups),
-                _ if groups.is_empty() => (name, names::CALLPATH_GROUP.to_owned()),
-                _ => (name, format!("{groups}|{}", names::CALLPATH_GROUP)),
-            };
-            Timer { name, groups }
-        };
-        self.paths.into_iter().map(define).collect()
     }
 }
