@@ -125,7 +125,7 @@ impl Unified {
         for (child, ids) in self.children_ids.iter().rev() {
             link.tell(*child, &Order::Merged(in_file(ids)))?;
         }
-        xml::write_threads(profile, &in_file(&self.own_ids), &mut text)?;
+        xml::write_threads(&profile.threads, &in_file(&self.own_ids), &mut text)?;
         Ok(text)
     }
 }

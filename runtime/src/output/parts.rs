@@ -200,7 +200,7 @@ fn concatenate(sources: &[&PathBuf], directory: &Path) -> io::Result<(Draft, Cen
             let ids = ids
                 .next()
                 .ok_or_else(|| io::Error::other("a part has changed"))?;
-            xml::write_threads(block, ids, &mut *out)
+            xml::write_threads(&block.threads, ids, &mut *out)
         })?;
         xml::write_tail(&summary, out)
     })?;
