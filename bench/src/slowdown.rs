@@ -21,8 +21,14 @@ pub struct Slowdown {
 
 impl Slowdown {
     pub fn run(&self) -> Result<()> {
-        report::heading("Median of interleaved pairs, and its 95% interval", &["", "plain, s", "slower by, %"]);
-        let time = |command: &String| workshop::run(Command::new("sh").arg("-c").arg(command)).map(|timed| timed.milliseconds / 1e3);
+        report::heading(
+            "Median of interleaved pairs, and its 95% interval",
+            &["", "plain, s", "slower by, %"],
+        );
+        let time = |command: &String| {
+            workshop::run(Command::new("sh").arg("-c").arg(command))
+                .map(|timed| timed.milliseconds / 1e3)
+        };
         for profiled in &self.profiled {
             let (mut plain_times, mut slowdowns) = (Vec::new(), Vec::new());
             for pair in 0..self.pairs {
@@ -35,7 +41,10 @@ impl Slowdown {
                 slowdowns.push((with / plain - 1.0) * 100.0);
             }
             let plain = format!("{:.1}", Median::of(plain_times).value);
-            report::row(&format!("`{profiled}`"), [plain, Median::of(slowdowns).with_interval()]);
+            report::row(
+                &format!("`{profiled}`"),
+                [plain, Median::of(slowdowns).with_interval()],
+            );
         }
         Ok(())
     }

@@ -22,8 +22,18 @@ const UNTHROTTLED: &str = "TAU_THROTTLE=0";
 const FUNCTION: &str = "function.c";
 const EXCLUDED: &str = "TAU_SELECT_FILE=../select.tau";
 
-const fn case(name: &'static str, source: &'static str, flags: &'static [&'static str], setting: &'static str) -> Case {
-    Case { name, source, flags, setting }
+const fn case(
+    name: &'static str,
+    source: &'static str,
+    flags: &'static [&'static str],
+    setting: &'static str,
+) -> Case {
+    Case {
+        name,
+        source,
+        flags,
+        setting,
+    }
 }
 
 const CASES: [Case; 8] = [
@@ -31,9 +41,19 @@ const CASES: [Case; 8] = [
     case("C++, by scope", "scope.cpp", &[], UNTHROTTLED),
     case("Fortran, by handle", "manual.F90", &[], UNTHROTTLED),
     case("C, by name", "manual.c", &["-DBY_NAME"], UNTHROTTLED),
-    case("Fortran, by name", "manual.F90", &["-DBY_NAME"], UNTHROTTLED),
+    case(
+        "Fortran, by name",
+        "manual.F90",
+        &["-DBY_NAME"],
+        UNTHROTTLED,
+    ),
     case("hooks of a function", FUNCTION, &[], UNTHROTTLED),
-    case("hooks of a throttled function", FUNCTION, &[], "TAU_THROTTLE=1"),
+    case(
+        "hooks of a throttled function",
+        FUNCTION,
+        &[],
+        "TAU_THROTTLE=1",
+    ),
     case("hooks of an excluded function", FUNCTION, &[], EXCLUDED),
 ];
 
@@ -48,27 +68,53 @@ enum Tool {
 
 impl Tool {
     /// What comes before a compiler's arguments, or `None` where the tool has no such case.
-    fn compiler(self, workshop: &Workshop, case: &Case, language: usize) -> Result<Option<Vec<String>>> {
+    fn compiler(
+        self,
+        workshop: &Workshop,
+        case: &Case,
+        language: usize,
+    ) -> Result<Option<Vec<String>>> {
         let mpi = workshop.mpi(["mpicc", "mpicxx", "mpif90"][language]);
         let (is_function, is_c) = (case.source == FUNCTION, case.source == "manual.c");
         let rankprof = |compiler: &str| -> Result<_> {
             let wrapper = ["cc", "cxx", "fc"][language];
             let choice = format!("RANKPROF_{}={mpi}", wrapper.to_uppercase());
-            Ok(words(&[compiler, &choice, &Workshop::ours("instrument")?, wrapper]))
+            Ok(words(&[
+                compiler,
+                &choice,
+                &Workshop::ours("instrument")?,
+                wrapper,
+            ]))
         };
         Ok(match self {
             Self::Rankprof => Some(rankprof("OMPI_CC=gcc")?),
-            Self::RankprofWithClang if is_function => Some([words(&["MPICH_CC=clang"]), rankprof("OMPI_CC=clang")?].concat()),
-            Self::ScoreP if is_c => Some(words(&["scorep", "--user", "--nocompiler", &mpi])),
-            Self::ScoreP if is_function && case.setting == UNTHROTTLED => Some(words(&["scorep", &mpi, "-no-pie"])),
-            Self::Tau { .. } if case.setting != EXCLUDED => {
-                Some(words(&[["tau_cc.sh", "tau_cxx.sh", "tau_f90.sh"][language], "-optCompInst", "-no-pie"]))
+            Self::RankprofWithClang if is_function => {
+                Some([words(&["MPICH_CC=clang"]), rankprof("OMPI_CC=clang")?].concat())
             }
+            Self::ScoreP if is_c => Some(words(&["scorep", "--user", "--nocompiler", &mpi])),
+            Self::ScoreP if is_function && case.setting == UNTHROTTLED => {
+                Some(words(&["scorep", &mpi, "-no-pie"]))
+            }
+            Self::Tau { .. } if case.setting != EXCLUDED => Some(words(&[
+                ["tau_cc.sh", "tau_cxx.sh", "tau_f90.sh"][language],
+                "-optCompInst",
+                "-no-pie",
+            ])),
             Self::Caliper if is_c && !case.flags.is_empty() => {
                 let command = which::which("cali-query")?;
                 let prefix = command.ancestors().nth(2).unwrap_or(&command).display();
-                let flags = [format!("-I{prefix}/include"), format!("-L{prefix}/lib"), format!("-Wl,-rpath,{prefix}/lib")];
-                Some([words(&[&mpi, "-DCALIPER", "-Wl,--no-as-needed", "-lcaliper"]), flags.to_vec()].concat())
+                let flags = [
+                    format!("-I{prefix}/include"),
+                    format!("-L{prefix}/lib"),
+                    format!("-Wl,-rpath,{prefix}/lib"),
+                ];
+                Some(
+                    [
+                        words(&[&mpi, "-DCALIPER", "-Wl,--no-as-needed", "-lcaliper"]),
+                        flags.to_vec(),
+                    ]
+                    .concat(),
+                )
             }
             _ => None,
         })
@@ -83,7 +129,9 @@ impl Tool {
     }
 
     fn measure(self, workshop: &Workshop, case: &Case) -> Result<Option<[f64; 2]>> {
-        let language = [".c", ".cpp", ".F90"].iter().position(|ending| case.source.ends_with(ending));
+        let language = [".c", ".cpp", ".F90"]
+            .iter()
+            .position(|ending| case.source.ends_with(ending));
         let Some(compiler) = self.compiler(workshop, case, language.unwrap_or(0))? else {
             return Ok(None);
         };
@@ -98,23 +146,48 @@ impl Tool {
         let objects: Vec<&str> = objects.iter().map(String::as_str).collect();
         let program = workshop.compile(&compiler, &objects, &[])?;
         let profiler = Profiler::new("", &[], &[&["env", case.setting], self.settings()].concat());
-        workshop.launch(&profiler, 1, &program, &[])?.result().map(Some)
+        workshop
+            .launch(&profiler, 1, &program, &[])?
+            .result()
+            .map(Some)
     }
 }
 
 pub fn run(workshop: &Workshop) -> Result<()> {
     let mut tools = vec![("rankprof", Tool::Rankprof)];
     let others = [
-        ("rankprof with clang", Tool::RankprofWithClang, which::which("clang").is_ok()),
+        (
+            "rankprof with clang",
+            Tool::RankprofWithClang,
+            which::which("clang").is_ok(),
+        ),
         ("Score-P", Tool::ScoreP, workshop.has_peer("scorep")),
         ("Caliper", Tool::Caliper, workshop.has_peer("cali-query")),
-        ("TAU", Tool::Tau { call_paths: false }, workshop.has_peer("pprof")),
-        ("TAU with call paths", Tool::Tau { call_paths: true }, workshop.has_peer("pprof")),
+        (
+            "TAU",
+            Tool::Tau { call_paths: false },
+            workshop.has_peer("pprof"),
+        ),
+        (
+            "TAU with call paths",
+            Tool::Tau { call_paths: true },
+            workshop.has_peer("pprof"),
+        ),
     ];
-    tools.extend(others.into_iter().filter_map(|(name, tool, is_installed)| is_installed.then_some((name, tool))));
-    let columns: Vec<&str> = [""].into_iter().chain(tools.iter().map(|&(name, _)| name)).collect();
+    tools.extend(
+        others
+            .into_iter()
+            .filter_map(|(name, tool, is_installed)| is_installed.then_some((name, tool))),
+    );
+    let columns: Vec<&str> = [""]
+        .into_iter()
+        .chain(tools.iter().map(|&(name, _)| name))
+        .collect();
     report::heading("A start and a stop: ns, and times the floor", &columns);
-    fs::write(workshop.job_directory().with_file_name("select.tau"), "BEGIN_EXCLUDE_LIST\nsmall\nEND_EXCLUDE_LIST\n")?;
+    fs::write(
+        workshop.job_directory().with_file_name("select.tau"),
+        "BEGIN_EXCLUDE_LIST\nsmall\nEND_EXCLUDE_LIST\n",
+    )?;
 
     let mut floors = Vec::new();
     let mut cell = |result: Option<[f64; 2]>| {
@@ -122,13 +195,20 @@ pub fn run(workshop: &Workshop) -> Result<()> {
         result.map(report::against_floor).unwrap_or_default()
     };
     for case in &CASES {
-        let results = tools.iter().map(|(_, tool)| tool.measure(workshop, case).map(&mut cell));
+        let results = tools
+            .iter()
+            .map(|(_, tool)| tool.measure(workshop, case).map(&mut cell));
         report::row(case.name, results.collect::<Result<Vec<_>>>()?);
     }
     let rust = Workshop::ours("rust-timers")?;
     for (name, argument) in [("Rust, by scope", "scope"), ("Rust, by name", "name")] {
-        let result = workshop.launch(&Profiler::default(), 1, &rust, &[argument])?.result()?;
-        report::row(name, (0..tools.len()).map(|tool| cell((tool == 0).then_some(result))));
+        let result = workshop
+            .launch(&Profiler::default(), 1, &rust, &[argument])?
+            .result()?;
+        report::row(
+            name,
+            (0..tools.len()).map(|tool| cell((tool == 0).then_some(result))),
+        );
     }
     println!("\nThe floor is {:.1} ns.", Median::of(floors).value);
     Ok(())

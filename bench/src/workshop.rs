@@ -53,8 +53,12 @@ impl Workshop {
 
     /// Builds a file of `bench/programs` as a profiler needs it.
     pub fn build(&self, source: &str, profiler: &Profiler) -> Result<String> {
-        let compiler = self.mpi(if source.ends_with(".c") { "mpicc" } else { "mpif90" });
-        self.compile(&[profiler.link_with.as_slice(), &[compiler]].concat(), &[source], &[])
+        let compiler = self.mpi("mpicc");
+        self.compile(
+            &[profiler.link_with.as_slice(), &[compiler]].concat(),
+            &[source],
+            &[],
+        )
     }
 
     /// Runs a compiler on files of `bench/programs` or earlier results, and gives the result's path.

@@ -23,9 +23,19 @@ pub struct CompactProfile {
 impl CompactProfile {
     /// The same with its names spelled out.
     pub fn to_profile(&self) -> Profile {
-        let timers = self.timers.iter().map(|(name, groups)| Timer { name, groups: groups.to_owned() });
-        let definitions = Definitions { metrics: self.metrics.clone(), timers: timers.collect(), events: self.events.clone() };
-        Profile { definitions, threads: self.threads.clone() }
+        let timers = self.timers.iter().map(|(name, groups)| Timer {
+            name,
+            groups: groups.to_owned(),
+        });
+        let definitions = Definitions {
+            metrics: self.metrics.clone(),
+            timers: timers.collect(),
+            events: self.events.clone(),
+        };
+        Profile {
+            definitions,
+            threads: self.threads.clone(),
+        }
     }
 }
 
@@ -84,10 +94,15 @@ impl TimerNames {
         let words: Vec<Word> = other.words.iter().map(|text| self.word(text)).collect();
         let mut paths: Vec<Path> = Vec::with_capacity(other.paths.len());
         for (from, word) in &other.paths {
-            paths.push(self.step(from.map(|from| paths[from.0 as usize]), words[word.0 as usize]));
+            paths.push(self.step(
+                from.map(|from| paths[from.0 as usize]),
+                words[word.0 as usize],
+            ));
         }
         let timers = other.timers.iter();
-        timers.map(|(path, groups)| self.define(paths[path.0 as usize], words[groups.0 as usize])).collect()
+        timers
+            .map(|(path, groups)| self.define(paths[path.0 as usize], words[groups.0 as usize]))
+            .collect()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -98,7 +113,9 @@ impl TimerNames {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (String, &str)> {
         let text = |word: Word| &*self.words[word.0 as usize];
         self.timers.iter().map(move |(&path, &groups)| {
-            let steps = std::iter::successors(Some(self.paths[path.0 as usize]), |(from, _)| Some(self.paths[(*from)?.0 as usize]));
+            let steps = std::iter::successors(Some(self.paths[path.0 as usize]), |(from, _)| {
+                Some(self.paths[(*from)?.0 as usize])
+            });
             let mut words: Vec<&str> = steps.map(|(_, word)| text(word)).collect();
             words.reverse();
             (words.join(PATH_SEPARATOR), text(groups))

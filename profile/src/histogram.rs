@@ -27,7 +27,12 @@ impl From<Vec<(u16, u64)>> for Histogram {
         counts.sort_by_key(|&(bucket, _)| bucket);
         let mut histogram = Self::default();
         for same in counts.chunk_by(|a, b| a.0 == b.0) {
-            histogram.add(same[0].0, same.iter().map(|&(_, calls)| calls).fold(0, u64::saturating_add));
+            histogram.add(
+                same[0].0,
+                same.iter()
+                    .map(|&(_, calls)| calls)
+                    .fold(0, u64::saturating_add),
+            );
         }
         histogram.bytes.shrink_to_fit();
         histogram

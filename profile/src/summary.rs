@@ -52,7 +52,11 @@ impl Summary {
     /// Adds a profile's threads, and tells where its names now stand.
     pub fn add(&mut self, profile: &Profile) -> Renumbering {
         let names = &profile.definitions;
-        let timers = names.timers.iter().map(|timer| self.timer_names.define_named(timer)).collect();
+        let timers = names
+            .timers
+            .iter()
+            .map(|timer| self.timer_names.define_named(timer))
+            .collect();
         self.add_threads(&profile.threads, &names.metrics, timers, &names.events)
     }
 
@@ -62,13 +66,23 @@ impl Summary {
         self.add_threads(&profile.threads, &profile.metrics, timers, &profile.events)
     }
 
-    fn add_threads(&mut self, threads: &[ThreadProfile], metrics: &[String], timers: Vec<u32>, events: &[String]) -> Renumbering {
+    fn add_threads(
+        &mut self,
+        threads: &[ThreadProfile],
+        metrics: &[String],
+        timers: Vec<u32>,
+        events: &[String],
+    ) -> Renumbering {
         let ids = Renumbering {
             metrics: self.define_metrics(metrics.iter().cloned()),
             timers,
-            events: events.iter().map(|name| self.define_event(name.clone())).collect(),
+            events: events
+                .iter()
+                .map(|name| self.define_event(name.clone()))
+                .collect(),
         };
-        self.timers.resize_with(self.timer_names.len(), Default::default);
+        self.timers
+            .resize_with(self.timer_names.len(), Default::default);
         for thread in threads {
             self.threads += 1.0;
             for (row, values) in thread.rows() {
@@ -96,7 +110,8 @@ impl Summary {
             timers: self.timer_names.absorb(&other.timer_names),
             events: Vec::new(),
         };
-        self.timers.resize_with(self.timer_names.len(), Default::default);
+        self.timers
+            .resize_with(self.timer_names.len(), Default::default);
         for (timer, &id) in other.timers.into_iter().zip(&ids.timers) {
             self.timers[id as usize].absorb(timer.counts, timer.values, &ids.metrics);
         }

@@ -23,7 +23,13 @@ macro_rules! test_with_compilers {
         }
     )+};
 }
-test_with_compilers!(jumps_and_signals, exceptions_and_openmp, throttling_and_depth, libraries, timers_that_outlive_their_function);
+test_with_compilers!(
+    jumps_and_signals,
+    exceptions_and_openmp,
+    throttling_and_depth,
+    libraries,
+    timers_that_outlive_their_function
+);
 
 fn serial() -> Sandbox {
     Sandbox::new(Mpi::openmpi().unwrap())
@@ -32,10 +38,14 @@ fn serial() -> Sandbox {
 /// Runs `instrument cc`, `cxx` or `fc`. An argument with a source file's ending is one of ours.
 fn build(sandbox: &Sandbox, wrapper: &str, compiler: &str, arguments: &str) {
     let mut command = sandbox.command("instrument");
-    command.args(&[wrapper, "-O2", "-g", "-pthread"]).env(&format!("RANKPROF_{}", wrapper.to_uppercase()), compiler);
+    command
+        .args(&[wrapper, "-O2", "-g", "-pthread"])
+        .env(&format!("RANKPROF_{}", wrapper.to_uppercase()), compiler);
     for argument in arguments.split(' ') {
         match argument.rsplit_once('.') {
-            Some((_, "c" | "cpp" | "f90")) => command.arg(repository("tests/programs/hooks").join(argument)),
+            Some((_, "c" | "cpp" | "f90")) => {
+                command.arg(repository("tests/programs/hooks").join(argument))
+            }
             _ => command.arg(argument),
         };
     }
@@ -49,14 +59,27 @@ fn rows(measured: &Measured, thread: usize) -> BTreeMap<String, Row> {
         None => name.replace(ROOT_TIMER, ""),
     };
     let rows = measured.rows(&measured.0.threads[thread]).into_iter();
-    rows.map(|(name, row)| (name.split(PATH_SEPARATOR).map(short).collect::<Vec<_>>().join("/"), row)).collect()
+    rows.map(|(name, row)| {
+        (
+            name.split(PATH_SEPARATOR)
+                .map(short)
+                .collect::<Vec<_>>()
+                .join("/"),
+            row,
+        )
+    })
+    .collect()
 }
 
 #[track_caller]
 fn assert_calls(rows: &BTreeMap<String, Row>, expected: &[(&str, u64)]) {
     for &(path, calls) in expected {
         let found = rows.get(path).map_or(0, |row| row.calls);
-        let all: BTreeMap<_, _> = rows.iter().filter(|(path, _)| path.len() < 70).map(|(path, row)| (path, row.calls)).collect();
+        let all: BTreeMap<_, _> = rows
+            .iter()
+            .filter(|(path, _)| path.len() < 70)
+            .map(|(path, row)| (path, row.calls))
+            .collect();
         assert_eq!(found, calls, "{path} among {all:#?}");
     }
 }
@@ -65,7 +88,10 @@ fn assert_calls(rows: &BTreeMap<String, Row>, expected: &[(&str, u64)]) {
 #[track_caller]
 fn assert_times_add_up(rows: &BTreeMap<String, Row>) {
     let flat = rows.iter().filter(|(path, _)| !path.contains('/'));
-    let (sum, whole) = (flat.map(|(_, row)| row.exclusive).sum::<f64>(), rows[""].inclusive);
+    let (sum, whole) = (
+        flat.map(|(_, row)| row.exclusive).sum::<f64>(),
+        rows[""].inclusive,
+    );
     assert!((sum - whole).abs() < 1.0, "{sum} of {whole}");
 }
 
@@ -78,7 +104,12 @@ fn shapes_with_link_time_optimisation(sandbox: &Sandbox) {
 }
 
 fn shapes(sandbox: &Sandbox, flags: &str) {
-    build(sandbox, "cc", &sandbox.mpi.compiler("mpicc"), &format!("{flags} shapes.c other_file.c -o app"));
+    build(
+        sandbox,
+        "cc",
+        &sandbox.mpi.compiler("mpicc"),
+        &format!("{flags} shapes.c other_file.c -o app"),
+    );
     sandbox.launch(2, &["./app"]).succeeds();
     let measured = sandbox.measured();
     let rows = rows(&measured, 1);
@@ -107,7 +138,12 @@ fn shapes(sandbox: &Sandbox, flags: &str) {
     assert_eq!(rows["descend"].inclusive, rows["/main/descend"].inclusive);
     assert!(rows["/main/descend/descend/descend/descend"].exclusive >= 20e3);
 
-    let located = |file: &str, line| format!("same_name [{{{}}} {{{line},0}}]", repository("tests/programs/hooks").join(file).display());
+    let located = |file: &str, line| {
+        format!(
+            "same_name [{{{}}} {{{line},0}}]",
+            repository("tests/programs/hooks").join(file).display()
+        )
+    };
     for rank in 0..2 {
         assert_eq!(measured.row(rank, &located("shapes.c", 7)).calls, 3);
         assert_eq!(measured.row(rank, &located("other_file.c", 3)).calls, 6);
@@ -119,11 +155,26 @@ fn jumps_and_signals(sandbox: &Sandbox, [cc, _]: [&str; 2]) {
     sandbox.command("./app").env("TAU_THROTTLE", "0").succeeds();
     let measured = sandbox.measured();
     let main = rows(&measured, 0);
-    assert_calls(&main, &[("/main/recovers/middle/jumps", 1), ("/main/recovers/many_arguments", 1), ("main", 1), ("leaf", 3), ("yields", 1)]);
+    assert_calls(
+        &main,
+        &[
+            ("/main/recovers/middle/jumps", 1),
+            ("/main/recovers/many_arguments", 1),
+            ("main", 1),
+            ("leaf", 3),
+            ("yields", 1),
+        ],
+    );
     assert!(main["recovers"].exclusive >= 100e3);
     assert_times_add_up(&main);
     for thread in 1..3 {
-        assert_calls(&rows(&measured, thread), &[("/allocates_under_signals/many_arguments", 50_000), ("allocates_under_signals", 1)]);
+        assert_calls(
+            &rows(&measured, thread),
+            &[
+                ("/allocates_under_signals/many_arguments", 50_000),
+                ("allocates_under_signals", 1),
+            ],
+        );
     }
 }
 
@@ -135,7 +186,10 @@ fn exceptions_and_openmp(sandbox: &Sandbox, [_, cxx]: [&str; 2]) {
     assert_calls(
         &main,
         &[
-            ("/main/solver::recover()/solver::attempt()/void solver::fail<int>(int)", 1),
+            (
+                "/main/solver::recover()/solver::attempt()/void solver::fail<int>(int)",
+                1,
+            ),
             ("/main/solver::recover()/solver::leaf(int)", 1),
             ("solver::Guard::~Guard()", 1),
             ("solver::leaf(int)", 11),
@@ -150,35 +204,84 @@ fn exceptions_and_openmp(sandbox: &Sandbox, [_, cxx]: [&str; 2]) {
 
 fn throttling_and_depth(sandbox: &Sandbox, [cc, _]: [&str; 2]) {
     build(sandbox, "cc", cc, "hot.c -o app");
-    let finished = sandbox.command("./app").env("TAU_THROTTLE_PERCALL", "15").succeeds();
+    let finished = sandbox
+        .command("./app")
+        .env("TAU_THROTTLE_PERCALL", "15")
+        .succeeds();
     assert!(matches!(finished.messages()[..], [note, _] if note.contains("past a depth of 256")));
     let found = rows(&sandbox.measured(), 0);
     assert!((100_000..103_000).contains(&found["tiny [THROTTLED]"].calls));
-    assert_calls(&found, &[("tiny", 0), ("/main/kernel", 101), ("plunge", 10_000), ("bottom", 1)]);
+    assert_calls(
+        &found,
+        &[
+            ("tiny", 0),
+            ("/main/kernel", 101),
+            ("plunge", 10_000),
+            ("bottom", 1),
+        ],
+    );
     assert!(found["bottom"].exclusive >= 30e3 && found["plunge"].inclusive >= 30e3);
     assert_times_add_up(&found);
 
-    sandbox.command("./app").env("TAU_THROTTLE", "off").succeeds();
-    assert_calls(&rows(&sandbox.measured(), 0), &[("/main/kernel/tiny", 303_000)]);
+    sandbox
+        .command("./app")
+        .env("TAU_THROTTLE", "off")
+        .succeeds();
+    assert_calls(
+        &rows(&sandbox.measured(), 0),
+        &[("/main/kernel/tiny", 303_000)],
+    );
 }
 
 fn libraries(sandbox: &Sandbox, [cc, _]: [&str; 2]) {
     for name in ["first", "second"] {
-        build(sandbox, "cc", cc, &format!("-shared -fPIC -DNAME={name} plugin.c -o {name}.so"));
+        build(
+            sandbox,
+            "cc",
+            cc,
+            &format!("-shared -fPIC -DNAME={name} plugin.c -o {name}.so"),
+        );
     }
-    build(sandbox, "cc", cc, "-shared -fPIC other_file.c -o libother.so");
-    build(sandbox, "cc", cc, "loader.c -L. -lother -Wl,-rpath,$ORIGIN -o app");
+    build(
+        sandbox,
+        "cc",
+        cc,
+        "-shared -fPIC other_file.c -o libother.so",
+    );
+    build(
+        sandbox,
+        "cc",
+        cc,
+        "loader.c -L. -lother -Wl,-rpath,$ORIGIN -o app",
+    );
     sandbox.command("./app").succeeds();
-    let expected = [("/main/other_file/same_name", 2), ("/main/run/first", 3), ("/main/run/second", 2), ("run", 5)];
+    let expected = [
+        ("/main/other_file/same_name", 2),
+        ("/main/run/first", 3),
+        ("/main/run/second", 2),
+        ("run", 5),
+    ];
     assert_calls(&rows(&sandbox.measured(), 0), &expected);
 }
 
 fn timers_that_outlive_their_function(sandbox: &Sandbox, [cc, _]: [&str; 2]) {
     build(sandbox, "cc", cc, "helpers.c -o app");
     let finished = sandbox.command("./app").succeeds();
-    assert!(matches!(finished.messages()[..], [note, _] if note.contains("\"forgotten\" was never stopped")));
+    assert!(
+        matches!(finished.messages()[..], [note, _] if note.contains("\"forgotten\" was never stopped"))
+    );
     let rows = rows(&sandbox.measured(), 0);
-    assert_calls(&rows, &[("region", 3), ("/main/timed_well/region/work", 3), ("begin", 1003), ("end", 4), ("forgotten", 1000), ("/main/work", 1)]);
+    assert_calls(
+        &rows,
+        &[
+            ("region", 3),
+            ("/main/timed_well/region/work", 3),
+            ("begin", 1003),
+            ("end", 4),
+            ("forgotten", 1000),
+            ("/main/work", 1),
+        ],
+    );
     assert!(rows["region"].detail.as_ref().unwrap().min >= 10e3);
     assert_times_add_up(&rows);
 }
@@ -187,12 +290,33 @@ fn timers_that_outlive_their_function(sandbox: &Sandbox, [cc, _]: [&str; 2]) {
 fn fortran_procedures() {
     let sandbox = serial();
     let source = repository("tests/programs/hooks/procedures.f90");
-    sandbox.command("gfortran").args(&["-O2", "-o", "plain"]).arg(source).succeeds();
-    build(&sandbox, "fc", "gfortran", "-fno-inline procedures.f90 -o app");
-    assert_eq!(sandbox.command("./app").succeeds().stdout, sandbox.command("./plain").succeeds().stdout);
+    sandbox
+        .command("gfortran")
+        .args(&["-O2", "-o", "plain"])
+        .arg(source)
+        .succeeds();
+    build(
+        &sandbox,
+        "fc",
+        "gfortran",
+        "-fno-inline procedures.f90 -o app",
+    );
+    assert_eq!(
+        sandbox.command("./app").succeeds().stdout,
+        sandbox.command("./plain").succeeds().stdout
+    );
     let rows = rows(&sandbox.measured(), 0);
-    let calls_ending_in = |end: &str| rows.iter().find(|(path, _)| path.ends_with(end)).map(|(_, row)| row.calls);
-    assert_eq!(calls_ending_in("/physics::advance/report"), Some(2), "{:#?}", rows.keys());
+    let calls_ending_in = |end: &str| {
+        rows.iter()
+            .find(|(path, _)| path.ends_with(end))
+            .map(|(_, row)| row.calls)
+    };
+    assert_eq!(
+        calls_ending_in("/physics::advance/report"),
+        Some(2),
+        "{:#?}",
+        rows.keys()
+    );
     assert_eq!(calls_ending_in("accumulate"), Some(30));
     assert_times_add_up(&rows);
 }
@@ -202,7 +326,13 @@ fn fortran_procedures() {
 fn the_hooks_keep_every_register() {
     let sandbox = serial();
     build(&sandbox, "cc", "gcc", "registers.c -o app");
-    sandbox.command("./app").env("TAU_THROTTLE_NUMCALLS", "2000").succeeds();
+    sandbox
+        .command("./app")
+        .env("TAU_THROTTLE_NUMCALLS", "2000")
+        .succeeds();
     let rows = rows(&sandbox.measured(), 0);
-    assert!(rows.keys().any(|name| name.starts_with("probe_") && name.ends_with("[THROTTLED]")));
+    assert!(
+        rows.keys()
+            .any(|name| name.starts_with("probe_") && name.ends_with("[THROTTLED]"))
+    );
 }

@@ -52,8 +52,14 @@ pub fn write_head(summary: &Summary, mut out: impl Write) -> io::Result<()> {
 }
 
 /// Writes a profile's threads under the ids that the file's head gives their names.
-pub fn write_threads(threads: &[ThreadProfile], ids: &Renumbering, mut out: impl Write) -> io::Result<()> {
-    threads.iter().try_for_each(|thread| write_thread(thread, ids, &mut out))
+pub fn write_threads(
+    threads: &[ThreadProfile],
+    ids: &Renumbering,
+    mut out: impl Write,
+) -> io::Result<()> {
+    threads
+        .iter()
+        .try_for_each(|thread| write_thread(thread, ids, &mut out))
 }
 
 fn write_thread(data: &ThreadProfile, ids: &Renumbering, out: &mut impl Write) -> io::Result<()> {

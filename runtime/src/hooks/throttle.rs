@@ -55,7 +55,8 @@ impl Usage {
     /// Counts a call path's calls since its last review, at that path's mean time.
     pub fn review(&self, timer: &Timer, path: &Tally) -> Option<()> {
         // A flattened call is reviewed each time.
-        let calls = Some(calls_between_reviews()).filter(|&calls| path.count.get().is_multiple_of(calls))?;
+        let calls = Some(calls_between_reviews())
+            .filter(|&calls| path.count.get().is_multiple_of(calls))?;
         let mut state = self.0.lock().ok()?;
         state.calls += calls;
         state.ticks +=

@@ -16,8 +16,12 @@ pub fn is_wrapper(address: usize) -> bool {
 /// The function that a PLT entry reaches through this slot, though it may not be bound yet.
 pub fn import_through(address: usize) -> Option<usize> {
     let modules = library::modules();
-    let module = modules.iter().find(|module| module.segment_at(address).is_some())?;
-    let slot = Tables::of(module)?.slots(..).find(|slot| slot.address == address)?;
+    let module = modules
+        .iter()
+        .find(|module| module.segment_at(address).is_some())?;
+    let slot = Tables::of(module)?
+        .slots(..)
+        .find(|slot| slot.address == address)?;
     // Until it is bound, a slot points back into its own module.
     if module.segment_at(slot.content).is_none() {
         return Some(slot.content);

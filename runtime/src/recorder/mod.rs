@@ -271,14 +271,20 @@ mod tests {
     fn a_bucket_counts_past_32_bits() {
         let timer = manual::timer(b"often", manual::USER_GROUP).unwrap();
         manual::start(timer);
-        let node = crate::thread::with_recorder(|recorder| Some(recorder.top().target.node)).unwrap();
+        let node =
+            crate::thread::with_recorder(|recorder| Some(recorder.top().target.node)).unwrap();
         manual::stop(timer);
         // Three more calls of no ticks, as if after 2^32 - 2 others.
-        ARENA.read(add_octave(&node.octaves[0]).unwrap()).unwrap().0[0].store(u32::MAX - 1, Relaxed);
+        ARENA.read(add_octave(&node.octaves[0]).unwrap()).unwrap().0[0]
+            .store(u32::MAX - 1, Relaxed);
         (0..3).for_each(|_| drop(count_call(node, 0, 0)));
 
         let profile = snapshot::take(&ARENA, &Settings::default()).unwrap();
-        let details = profile.threads.iter().flat_map(|thread| &thread.timers).filter_map(|row| row.detail.as_ref());
+        let details = profile
+            .threads
+            .iter()
+            .flat_map(|thread| &thread.timers)
+            .filter_map(|row| row.detail.as_ref());
         let shortest = details.filter_map(|detail| detail.histogram.buckets().next());
         assert_eq!(shortest.map(|(_, calls)| calls).max(), Some((1 << 32) + 1));
         // This process is to leave no profile.

@@ -128,8 +128,7 @@ impl Recorder {
         let parent = self.top().target.path;
         let has_room = self.frames.len() < MAX_DEPTH && self.paths.nodes.len() < MAX_PATHS;
         if parent != FLATTENED
-            && (has_room
-                || self.paths.nodes.contains_key(&(parent, timer.record.id())))
+            && (has_room || self.paths.nodes.contains_key(&(parent, timer.record.id())))
         {
             let (path, node) = self.child(parent, timer.record.id(), timer)?;
             let review_mask = match &timer.kind {

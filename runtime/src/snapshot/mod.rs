@@ -18,7 +18,8 @@ use crate::clock::{Clock, Moment};
 /// Reads what a rank on this machine has measured so far, from its open arena: the entry of
 /// `/proc/PID/fd` that points to `memfd:rankprof-arena`. The rank may have died since.
 pub fn read_arena(file: &File) -> io::Result<Profile> {
-    let profile = take(&*Arena::open(file)?, &Settings::default()).map(|profile| profile.to_profile());
+    let profile =
+        take(&*Arena::open(file)?, &Settings::default()).map(|profile| profile.to_profile());
     profile.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "not a rankprof arena"))
 }
 

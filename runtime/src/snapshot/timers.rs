@@ -54,27 +54,57 @@ struct Share {
 
 impl<'a> Rows<'a> {
     pub fn new(arena: &'a Arena, timescale: Timescale, depth: Option<usize>) -> Self {
-        Self { arena, timescale, depth, names: TimerNames::default(), spellings: FxHashMap::default() }
+        Self {
+            arena,
+            timescale,
+            depth,
+            names: TimerNames::default(),
+            spellings: FxHashMap::default(),
+        }
     }
 
     /// Gives a thread's profile its timer rows, after a purge that the thread has yet to apply.
-    pub fn fill(&mut self, thread: &ThreadRecord, purged_at: Option<u64>, profile: &mut ThreadProfile) {
+    pub fn fill(
+        &mut self,
+        thread: &ThreadRecord,
+        purged_at: Option<u64>,
+        profile: &mut ThreadProfile,
+    ) {
         let tree = self.read_tree(thread, purged_at);
         let mut shares = self.shares(&tree, 1);
-        shares.extend(self.depth.map(|depth| self.shares(&tree, depth)).unwrap_or_default());
+        shares.extend(
+            self.depth
+                .map(|depth| self.shares(&tree, depth))
+                .unwrap_or_default(),
+        );
         shares.sort_unstable();
         let rows = || shares.chunk_by(|a, b| a.row == b.row);
         profile.timers.reserve_exact(rows().count());
         profile.values.reserve_exact(rows().count());
         for shares in rows() {
             let reading = |share: &Share| &tree[share.node as usize];
-            let sum = |part: fn(&Reading) -> u64| shares.iter().map(reading).map(part).fold(0, u64::saturating_add);
-            let outermost = shares.iter().filter(|share| share.is_outermost).map(|share| reading(share).ticks);
+            let sum = |part: fn(&Reading) -> u64| {
+                shares
+                    .iter()
+                    .map(reading)
+                    .map(part)
+                    .fold(0, u64::saturating_add)
+            };
+            let outermost = shares
+                .iter()
+                .filter(|share| share.is_outermost)
+                .map(|share| reading(share).ticks);
             profile.values.push(Value {
-                exclusive: self.timescale.microseconds(sum(|node| node.ticks.saturating_sub(node.child_ticks))),
-                inclusive: self.timescale.microseconds(outermost.fold(0, u64::saturating_add)),
+                exclusive: self
+                    .timescale
+                    .microseconds(sum(|node| node.ticks.saturating_sub(node.child_ticks))),
+                inclusive: self
+                    .timescale
+                    .microseconds(outermost.fold(0, u64::saturating_add)),
             });
-            let mut details = shares.iter().filter_map(|share| self.detail(reading(share)));
+            let mut details = shares
+                .iter()
+                .filter_map(|share| self.detail(reading(share)));
             let detail = details.next().map(|mut first| {
                 details.for_each(|next| first.merge(&next));
                 first.sum = self.timescale.microseconds(sum(|node| node.ticks));
@@ -95,14 +125,29 @@ impl<'a> Rows<'a> {
         let (mut shares, mut words) = (Vec::with_capacity(tree.len()), Vec::new());
         for (reading, node) in tree.iter().zip(0..) {
             let callers = || std::iter::successors(reading.parent, |&at| tree[at as usize].parent);
-            let [name, groups] = if depth == 1 { reading.spelling.flat } else { reading.spelling.in_path };
-            words.extend(callers().take(depth - 1).map(|at| tree[at as usize].spelling.in_path[0]));
-            let from = words.drain(..).rev().fold(None, |from, word| Some(self.names.step(from, word)));
+            let [name, groups] = if depth == 1 {
+                reading.spelling.flat
+            } else {
+                reading.spelling.in_path
+            };
+            words.extend(
+                callers()
+                    .take(depth - 1)
+                    .map(|at| tree[at as usize].spelling.in_path[0]),
+            );
+            let from = words
+                .drain(..)
+                .rev()
+                .fold(None, |from, word| Some(self.names.step(from, word)));
             let path = self.names.step(from, name);
             // A root's path is its flat row.
             if (reading.calls > 0 || reading.ticks > 0) && (depth == 1 || from.is_some()) {
                 let is_outermost = callers().all(|at| paths[at as usize] != path);
-                shares.push(Share { row: self.names.define(path, groups), node, is_outermost });
+                shares.push(Share {
+                    row: self.names.define(path, groups),
+                    node,
+                    is_outermost,
+                });
             }
             paths.push(path);
         }
@@ -120,10 +165,16 @@ impl<'a> Rows<'a> {
             };
             // Read in the order opposite to a leave, so that no call counts as open and finished.
             let finished = purged_at.is_none().then_some(node);
-            let (calls, ticks) = finished.map_or((0, 0), |node| (node.calls.count.get(), node.calls.sum.get()));
+            let (calls, ticks) = finished.map_or((0, 0), |node| {
+                (node.calls.count.get(), node.calls.sum.get())
+            });
             fence(Acquire);
             let started = Some(node.started.get()).filter(|&tick| tick != 0);
-            let open_ticks = started.map(|tick| self.timescale.now.saturating_sub(tick.max(purged_at.unwrap_or(0))));
+            let open_ticks = started.map(|tick| {
+                self.timescale
+                    .now
+                    .saturating_sub(tick.max(purged_at.unwrap_or(0)))
+            });
             let reading = Reading {
                 finished,
                 parent: (node.parent.get()).and_then(|parent| positions.get(&parent.id()).copied()),
@@ -150,7 +201,10 @@ impl<'a> Rows<'a> {
             return Some(known);
         }
         let record = self.arena.read(offset)?;
-        let (name, groups) = (self.arena.text(&record.name)?, self.arena.text(&record.groups)?);
+        let (name, groups) = (
+            self.arena.text(&record.name)?,
+            self.arena.text(&record.groups)?,
+        );
         let path_groups = format!("{groups}|{}", names::CALLPATH_GROUP);
         let mut words = |texts: [&str; 2]| texts.map(|text| self.names.word(text));
         let spelling = Spelling {
@@ -166,21 +220,42 @@ impl<'a> Rows<'a> {
 
     /// A node's single calls, if any has ended there or is open there.
     fn detail(&self, reading: &Reading) -> Option<CallDetail> {
-        let finished = reading.finished.map(|node| (node.calls.min(), node.calls.max.get()));
-        let ranges = [finished.filter(|(min, max)| min <= max), reading.open_ticks.map(|ticks| (ticks, ticks))];
-        let (min, max) = ranges.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let finished = reading
+            .finished
+            .map(|node| (node.calls.min(), node.calls.max.get()));
+        let ranges = [
+            finished.filter(|(min, max)| min <= max),
+            reading.open_ticks.map(|ticks| (ticks, ticks)),
+        ];
+        let (min, max) = ranges
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
 
         let mut counts = Vec::new();
-        for (octave, link) in reading.finished.iter().flat_map(|node| node.octaves.iter().enumerate()) {
+        for (octave, link) in reading
+            .finished
+            .iter()
+            .flat_map(|node| node.octaves.iter().enumerate())
+        {
             let buckets = link.get().and_then(|offset| self.arena.read(offset));
-            let buckets = buckets.iter().flat_map(|buckets| buckets.0.iter().enumerate());
-            counts.extend(buckets.map(|(bucket, calls)| ((octave, bucket), calls.load(Relaxed).into())));
+            let buckets = buckets
+                .iter()
+                .flat_map(|buckets| buckets.0.iter().enumerate());
+            counts.extend(
+                buckets.map(|(bucket, calls)| ((octave, bucket), calls.load(Relaxed).into())),
+            );
         }
-        for (_, carry) in reading.finished.iter().flat_map(|node| self.arena.list(&node.carries)) {
+        for (_, carry) in reading
+            .finished
+            .iter()
+            .flat_map(|node| self.arena.list(&node.carries))
+        {
             counts.push((Octave::locate(carry.ticks.get()), 1 << u32::BITS));
         }
         let counted = counts.into_iter().filter(|&(_, calls)| calls > 0);
-        let ticks = counted.map(|((octave, bucket), calls)| (Octave::middle(octave, bucket), calls));
+        let ticks =
+            counted.map(|((octave, bucket), calls)| (Octave::middle(octave, bucket), calls));
         let ticks = ticks.chain(reading.open_ticks.map(|ticks| (ticks as f64, 1)));
         let bucket_of = |ticks| Histogram::bucket_of(ticks * self.timescale.microseconds_per_tick);
         Some(CallDetail {
@@ -188,7 +263,9 @@ impl<'a> Rows<'a> {
             max: self.timescale.microseconds(max),
             sum: self.timescale.microseconds(reading.ticks),
             bytes: reading.finished.and_then(Node::bytes),
-            histogram: ticks.map(|(ticks, calls)| (bucket_of(ticks), calls)).collect(),
+            histogram: ticks
+                .map(|(ticks, calls)| (bucket_of(ticks), calls))
+                .collect(),
         })
     }
 
@@ -197,9 +274,13 @@ impl<'a> Rows<'a> {
         let parent = |node: &&Node| self.arena.read(node.parent.get()?);
         let lineage = std::iter::successors(Some(node), parent).enumerate();
         let nodes = lineage.take_while(|(index, node)| *index == 0 || node.parent.get().is_some());
-        let name = |(_, node): (usize, &Node)| self.arena.text(&self.arena.read(node.timer.get()?)?.name);
+        let name =
+            |(_, node): (usize, &Node)| self.arena.text(&self.arena.read(node.timer.get()?)?.name);
         // The bound ends a lineage that damage has made circular.
-        let mut names: Vec<String> = nodes.take(self.depth.unwrap_or(2).min(1 << 10)).filter_map(name).collect();
+        let mut names: Vec<String> = nodes
+            .take(self.depth.unwrap_or(2).min(1 << 10))
+            .filter_map(name)
+            .collect();
         names.reverse();
         names.join(names::PATH_SEPARATOR)
     }
