@@ -11,6 +11,7 @@ mod load;
 mod matrix;
 mod output;
 mod pack;
+mod select;
 mod subtree;
 mod view;
 
@@ -32,6 +33,8 @@ pub enum Command {
     View(view::Options),
     /// Print every thread's rows as CSV or JSON
     Export(export::Options),
+    /// Suggest a select file that leaves out the short, hot functions
+    Select(select::Options),
 }
 
 /// Where a command's output goes.
@@ -51,6 +54,7 @@ impl Command {
             Self::Pack(options) => pack::run(options, streams),
             Self::View(options) => view::run(options, streams),
             Self::Export(options) => export::run(options, streams),
+            Self::Select(options) => select::run(options, streams),
         }
     }
 }

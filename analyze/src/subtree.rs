@@ -158,7 +158,7 @@ impl Subtree {
 }
 
 /// Call paths keep the name that a timer had before it was throttled.
-fn unthrottled(name: &str) -> &str {
+pub fn unthrottled(name: &str) -> &str {
     name.trim_end_matches(THROTTLED_SUFFIX).trim()
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::debug_info::{DebugInfo, Definition};
 use crate::image::Image;
@@ -92,9 +92,26 @@ impl Binary {
     pub(crate) fn definition(&self, address: u64) -> Option<Definition> {
         let symbols = self.symbols();
         let is_function = |at| symbols.containing(at).is_some_and(|it| it.address == at);
+        self.with_debug_info(|info| info.definition(&self.image, address, &is_function))?
+    }
+
+    /// The sources and headers that the binary was compiled from.
+    pub(crate) fn source_files(&self) -> Vec<Arc<str>> {
+        (self.with_debug_info(|info| info.source_files(&self.image))).unwrap_or_default()
+    }
+
+    fn with_debug_info<T>(&self, ask: impl FnOnce(&mut DebugInfo) -> T) -> Option<T> {
         let mut debug_info = self.debug_info.lock().ok()?;
-        let debug_info = debug_info.get_or_insert_with(|| DebugInfo::read(&self.image));
-        debug_info.definition(&self.image, address, &is_function)
+        Some(ask(
+            debug_info.get_or_insert_with(|| DebugInfo::read(&self.image))
+        ))
+    }
+
+    /// The address and the symbol of each function.
+    pub(crate) fn symbol_names(&self) -> impl Iterator<Item = (u64, &str)> {
+        let names = Names::of(&self.image);
+        let symbols = self.symbols().all.iter();
+        symbols.filter_map(move |symbol| Some((symbol.address, names.as_ref()?.get(symbol))))
     }
 
     /// The symbol that stands for a function and all of its clones.
@@ -142,15 +159,20 @@ impl Binary {
         match external {
             _ if !is_fortran => (base.to_owned(), Language::C),
             Some(name) if !mangling::is_numbered(family) => (name.to_owned(), Language::Fortran),
-            _ => (base.to_owned(), Language::Fortran),
+            _ => {
+                let with_hosts = self.definition(address).and_then(|it| it.name);
+                (
+                    with_hosts.map_or(base.to_owned(), String::from),
+                    Language::Fortran,
+                )
+            }
         }
     }
 
     fn program_name(&self) -> Option<String> {
-        let names = Names::of(&self.image)?;
-        let mut symbols = self.symbols().all.iter();
-        let main = symbols.find(|symbol| mangling::family(names.get(symbol)) == "MAIN__")?;
-        let name = self.definition(main.address)?.name?;
+        let mut symbols = self.symbol_names();
+        let (main, _) = symbols.find(|(_, symbol)| mangling::family(symbol) == "MAIN__")?;
+        let name = self.definition(main)?.name?;
         (&*name != "MAIN__").then(|| name.into())
     }
 }

@@ -10,4 +10,4 @@ mod selection;
 mod symbols;
 
 pub use binary::{Binary, Function};
-pub use selection::{SELECT_SECTION, Selection};
+pub use selection::{Choice, SELECT_SECTION, Selection, exclusions};

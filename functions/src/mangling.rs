@@ -104,11 +104,10 @@ pub fn demangle(base: &str) -> Option<(String, Language)> {
         return Some((name, Language::Fortran));
     }
     // Rust's older scheme is a subset of that of C++, but for the hash at the end.
-    let has_hash = base.len().checked_sub(20).and_then(|at| base.get(at..));
-    if base.starts_with("_R") || has_hash.is_some_and(|end| end.starts_with("17h")) {
-        if let Ok(name) = rustc_demangle::try_demangle(base) {
-            return Some((format!("{name:#}"), Language::Mangled));
-        }
+    let ending = base.len().checked_sub(20).and_then(|at| base.get(at..));
+    let is_rust = base.starts_with("_R") || ending.is_some_and(|end| end.starts_with("17h"));
+    if is_rust && let Ok(name) = rustc_demangle::try_demangle(base) {
+        return Some((format!("{name:#}"), Language::Mangled));
     }
     // Without the prefix, a C function `f` would be read as the type `float`.
     let symbol = cpp_demangle::Symbol::new(base.starts_with("_Z").then_some(base)?).ok()?;
@@ -128,4 +127,12 @@ fn module_procedure(base: &str) -> Option<String> {
 pub fn external_procedure(base: &str) -> Option<&str> {
     let is_lower_case = !base.contains(|letter: char| letter.is_ascii_uppercase());
     (base.strip_suffix('_')).filter(|_| is_lower_case && !base.starts_with('_'))
+}
+
+/// Whether a file's extension is one of Fortran's.
+pub fn is_fortran_source(name: &str) -> bool {
+    let extension = name.rsplit_once('.').unwrap_or_default().1;
+    ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"]
+        .iter()
+        .any(|fortran| extension.eq_ignore_ascii_case(fortran))
 }

@@ -64,7 +64,7 @@ impl Symbols {
             let name = names.at(symbol.st_name);
             symbols.has_fortran |= name.starts_with("_gfortran_");
             if symbol.st_symtype() == STT_FILE {
-                symbols.has_fortran |= is_fortran_source(name);
+                symbols.has_fortran |= mangling::is_fortran_source(name);
                 // Link-time optimisation mixes the functions of many sources in one object.
                 let is_mixed = ["", "<artificial>", "ld-temp.o"].contains(&name);
                 object = std::num::NonZeroU32::new(position).filter(|_| !is_mixed);
@@ -109,11 +109,4 @@ impl Symbols {
             .filter(|other| mangling::family(names.get(other)) == family)
             .collect()
     }
-}
-
-fn is_fortran_source(name: &str) -> bool {
-    let extension = name.rsplit_once('.').unwrap_or_default().1;
-    ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"]
-        .iter()
-        .any(|fortran| extension.eq_ignore_ascii_case(fortran))
 }

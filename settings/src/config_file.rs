@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 /// Far above any real file, and low enough that a wrong path costs a job nothing.
-const MAX_BYTES: u64 = 1 << 20;
+pub const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 /// A line that is neither blank nor a comment.
 pub struct Line {
@@ -21,8 +21,8 @@ pub fn read_text(path: &Path) -> io::Result<String> {
         return Err(io::Error::other("it is not a regular file"));
     }
     let mut bytes = Vec::new();
-    (File::open(path)?.take(MAX_BYTES + 1)).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_BYTES {
+    (File::open(path)?.take(MAX_TEXT_BYTES + 1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
         return Err(io::Error::other("it is larger than 1 MiB"));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);

@@ -5,7 +5,7 @@ mod load;
 mod table;
 mod values;
 
-pub use config_file::read_text;
+pub use config_file::{MAX_TEXT_BYTES, read_text};
 pub use load::{FROM_FLAGS, Loaded, is_ours, load};
 pub use table::{Description, SETTINGS, Settings, reference_table};
 pub use values::Format;

@@ -92,6 +92,8 @@ settings! {
         "A function is hot after about this many calls";
     throttle_nanoseconds: u64 = microseconds("TAU_THROTTLE_PERCALL", "throttle-time", "MICROSECONDS", "10")
         "A function is short if its mean inclusive time is below this";
+    select_file: PathBuf = path("TAU_SELECT_FILE", "select", "FILE", "")
+        "Measure the functions that this select file chooses, in place of the one of the build";
     metadata: Vec<(String, String)> = pairs("TAU_METADATA", "metadata", "KEY=VALUE:...", "")
         "Add your own entries to the profile's metadata";
     verbose: bool = switch("TAU_VERBOSE", "verbose", SWITCH, "off")
@@ -113,7 +115,6 @@ pub(crate) const IGNORED: &[&str] = &[
     "TAU_METRICS",
     "TAU_PLUGINS",
     "TAU_SAMPLING",
-    "TAU_SELECT_FILE",
     "TAU_SUMMARY",
     "TAU_TRACE",
     "TAU_TRACE_FORMAT",

@@ -5,5 +5,6 @@ mod corpus;
 mod export;
 mod pack;
 mod round_trip;
+mod select;
 mod support;
 mod view;

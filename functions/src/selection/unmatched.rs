@@ -1,0 +1,109 @@
+//! Finds the entries of a select file that had no effect.
+//!
+//! It goes by the symbols and not by what ran, since another rank may run other functions.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::routine::Routine;
+use super::{InBinary, Selection, glob, listed};
+use crate::Binary;
+
+const HOW_TO_KEEP: &str = "to keep a function from being inlined, mark it \
+    __attribute__((noinline)), or compile the files that call it with -fno-inline";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Presence {
+    Absent,
+    /// It has code of its own, but callers use a copy.
+    Inlined,
+    Present,
+}
+
+impl Selection {
+    /// Sentences about the entries that apply to no function of these binaries.
+    pub fn unmatched(&self, binaries: &[&Binary]) -> Vec<String> {
+        let excluded = presences(&self.exclude, binaries);
+        let included = presences(&self.include, binaries);
+        let with = |list: &[(&Routine, Presence)], wanted| -> Vec<String> {
+            let routines = list.iter().filter(|(_, presence)| *presence == wanted);
+            routines.map(|(routine, _)| routine.text.clone()).collect()
+        };
+        let advice = format!("; {HOW_TO_KEEP}");
+        let findings = [
+            (
+                "no function matches the excluded",
+                with(&excluded, Presence::Absent),
+                "",
+            ),
+            (
+                "no function matches the included",
+                with(&included, Presence::Absent),
+                &advice,
+            ),
+            (
+                "the compiler inlined the included",
+                with(&included, Presence::Inlined),
+                &advice,
+            ),
+            ("no source file matches", self.unmatched_files(binaries), ""),
+        ];
+        let mut sentences = Vec::new();
+        for (finding, entries, advice) in findings.iter().filter(|it| !it.1.is_empty()) {
+            let quoted: Vec<_> = entries.iter().map(|entry| format!("`{entry}`")).collect();
+            sentences.push(format!(
+                "{}: {finding} {}{advice}",
+                self.origin,
+                listed(&quoted)
+            ));
+        }
+        if self.met_unknown_file.load(Relaxed) {
+            sentences.push(format!(
+                "{}: the file lists were not applied to functions that have no debug \
+                information; compile with -g1 or -g, and do not strip",
+                self.origin
+            ));
+        }
+        sentences
+    }
+
+    fn unmatched_files(&self, binaries: &[&Binary]) -> Vec<String> {
+        let mut patterns = [&self.exclude_files[..], &self.include_files].concat();
+        if patterns.is_empty() || self.met_unknown_file.load(Relaxed) {
+            return Vec::new();
+        }
+        let files: BTreeSet<_> = binaries.iter().flat_map(|it| it.source_files()).collect();
+        patterns.retain(|pattern| !files.iter().any(|file| glob::matches_file(pattern, file)));
+        patterns
+    }
+}
+
+/// What became of the functions of each entry that matched none that ran.
+fn presences<'a>(list: &'a [Routine], binaries: &[&Binary]) -> Vec<(&'a Routine, Presence)> {
+    let idle = list.iter().filter(|routine| !routine.has_run.load(Relaxed));
+    let mut found: Vec<_> = idle.map(|routine| (routine, Presence::Absent)).collect();
+    let hints: Vec<String> = found.iter().map(|(routine, _)| routine.hint()).collect();
+    for &binary in binaries.iter().filter(|_| !hints.is_empty()) {
+        for (address, symbol) in binary.symbol_names() {
+            let symbol = symbol.to_ascii_lowercase();
+            // The symbol of a Fortran program does not have its name.
+            let may_match = |hint: &str| symbol.contains(hint) || symbol == "main__";
+            let mut open = (found.iter_mut().zip(&hints))
+                .filter(|((_, presence), hint)| *presence == Presence::Absent && may_match(hint))
+                .peekable();
+            let Some(function) = &open.peek().and_then(|_| binary.function_at(address)) else {
+                continue;
+            };
+            let subject = function.subject();
+            for ((routine, presence), _) in open {
+                if routine.matches(&subject, &InBinary { binary, function }) {
+                    *presence = match binary.definition(function.id) {
+                        Some(definition) if definition.is_inlined => Presence::Inlined,
+                        _ => Presence::Present,
+                    };
+                }
+            }
+        }
+    }
+    found
+}
