@@ -3,6 +3,7 @@
 //! This runs inside every rank, so it reads debug information only when a question needs it.
 
 mod binary;
+mod cxx;
 mod debug_info;
 mod image;
 mod mangling;

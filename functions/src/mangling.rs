@@ -36,9 +36,10 @@ fn is_number(piece: &str) -> bool {
 
 /// Divides a symbol into the function's linkage name and its suffixes, which start with a dot.
 pub fn split(symbol: &str) -> (&str, &str) {
-    // Rust writes `::` as `..` inside its names.
+    // Rust's names have dots of their own, before the hash that ends them.
     let dots = symbol.match_indices('.').map(|(at, _)| at);
-    let rust_end = (symbol.starts_with("_ZN") && symbol.contains(".."))
+    let rust_end = symbol
+        .starts_with("_ZN")
         .then(|| symbol.rfind("17h"))
         .flatten();
     let mut dots = dots.filter(|&at| at >= rust_end.unwrap_or(0));
@@ -109,9 +110,7 @@ pub fn demangle(base: &str) -> Option<(String, Language)> {
     if is_rust && let Ok(name) = rustc_demangle::try_demangle(base) {
         return Some((format!("{name:#}"), Language::Mangled));
     }
-    // Without the prefix, a C function `f` would be read as the type `float`.
-    let symbol = cpp_demangle::Symbol::new(base.starts_with("_Z").then_some(base)?).ok()?;
-    Some((symbol.demangle().ok()?, Language::Mangled))
+    Some((crate::cxx::demangle(base)?, Language::Mangled))
 }
 
 /// `module::procedure`, from the symbol that gfortran, IBM XL or flang gives it.
@@ -135,4 +134,15 @@ pub fn is_fortran_source(name: &str) -> bool {
     ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"]
         .iter()
         .any(|fortran| extension.eq_ignore_ascii_case(fortran))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rust_names_keep_their_dots_and_lose_their_hash() {
+        let symbol = "_ZN4mesh21$u7b$vtable.shim$u7d$17h0123456789abcdefE.llvm.42";
+        assert_eq!(demangle(split(symbol).0).unwrap().0, "mesh::{vtable.shim}");
+    }
 }

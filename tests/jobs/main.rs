@@ -12,6 +12,7 @@ mod launching;
 mod output;
 mod peers;
 mod python;
+mod selection;
 mod times;
 
 use std::collections::BTreeMap;

@@ -48,8 +48,8 @@ fn short_hot_and_throttled_functions_are_excluded_with_their_savings() {
     assert_eq!(entries(&scratch, ""), ["tiny", "cut"]);
     let text = scratch.ok("select .");
     for lines in [
-        "# Saves 2.00 ms: 50,000 calls of 1.00 us\ntiny\n",
-        "# Saves 40.0 us: 1,000 calls of 2.00 us, then throttled\ncut\n",
+        "# Saves 2.00 ms: 50000 calls of 1.00 us\ntiny\n",
+        "# Saves 40.0 us: 1000 calls of 2.00 us, then throttled\ncut\n",
     ] {
         assert!(text.contains(lines), "{text}");
     }
