@@ -95,6 +95,19 @@ impl Binary {
         self.with_debug_info(|info| info.definition(&self.image, address, &is_function))?
     }
 
+    /// Whether it is certain that some calls of the function were inlined.
+    pub(crate) fn is_inlined(&self, function: &Function) -> bool {
+        let is_specialised = |(address, symbol)| {
+            mangling::is_specialised(symbol)
+                && symbol.starts_with(&*function.linkage_name)
+                && self
+                    .function_at(address)
+                    .is_some_and(|it| it.id == function.id)
+        };
+        self.definition(function.id).is_some_and(|it| it.is_inlined)
+            && !self.symbol_names().any(is_specialised)
+    }
+
     /// The sources and headers that the binary was compiled from.
     pub(crate) fn source_files(&self) -> Vec<Arc<str>> {
         (self.with_debug_info(|info| info.source_files(&self.image))).unwrap_or_default()

@@ -4,8 +4,8 @@ use std::fmt;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
-/// A longer symbol may nest deeply enough to overflow a small thread's stack.
-const SHALLOW_SYMBOL_BYTES: usize = 48;
+/// A longer symbol, or one with templates in templates, gets a stack of its own.
+const SHALLOW_SYMBOL_BYTES: usize = 96;
 /// Enough for expression templates. Each level of a template takes about six.
 const MAX_RECURSION: u32 = 512;
 const STACK_BYTES: usize = 2 << 20;
@@ -16,7 +16,7 @@ pub fn demangle(symbol: &str) -> Option<String> {
     // Without the prefix, a C function `f` would be read as the type `float`.
     if !symbol.starts_with("_Z") {
         None
-    } else if symbol.len() > SHALLOW_SYMBOL_BYTES {
+    } else if symbol.len() > SHALLOW_SYMBOL_BYTES || symbol.matches('I').count() > 1 {
         stacker::grow(STACK_BYTES, || demangle_here(symbol))
     } else {
         demangle_here(symbol)

@@ -69,6 +69,11 @@ pub fn is_clone(symbol: &str) -> bool {
     suffixes(symbol).any(|piece| CLONES.contains(&piece))
 }
 
+/// Whether this is a clone of a whole function, for callers that pass certain arguments.
+pub fn is_specialised(symbol: &str) -> bool {
+    !is_part(symbol) && suffixes(symbol).any(|piece| ["constprop", "isra"].contains(&piece))
+}
+
 pub fn is_part(symbol: &str) -> bool {
     suffixes(symbol).any(|piece| piece == "part")
 }

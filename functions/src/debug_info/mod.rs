@@ -35,7 +35,7 @@ pub struct Definition {
     /// The file that was compiled, which differs for a function in a header.
     pub compiled_file: Option<Arc<str>>,
     pub is_fortran: bool,
-    /// Whether a caller in its unit has an inlined copy of it.
+    /// Whether it was inlined somewhere or, with gcc, cloned.
     pub is_inlined: bool,
     /// For Fortran, its name after those of the module and the procedure that contain it.
     pub name: Option<Box<str>>,

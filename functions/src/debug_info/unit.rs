@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, UnitOffset};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Definition, Dwarf, Reader, live_ranges};
 use crate::mangling::demangle;
@@ -31,8 +31,6 @@ pub struct UnitReader<'a, 'd> {
     starts: &'d [DebugInfoOffset],
     open: FxHashMap<DebugInfoOffset, Arc<OpenUnit<'a>>>,
     files: FxHashMap<(DebugInfoOffset, u64), Option<Arc<str>>>,
-    /// The entries of the functions that have been inlined.
-    inlined: FxHashSet<Entry>,
 }
 
 impl<'a, 'd> UnitReader<'a, 'd> {
@@ -42,7 +40,6 @@ impl<'a, 'd> UnitReader<'a, 'd> {
             starts,
             open: FxHashMap::default(),
             files: FxHashMap::default(),
-            inlined: FxHashSet::default(),
         }
     }
 
@@ -83,7 +80,6 @@ impl<'a, 'd> UnitReader<'a, 'd> {
         found: &mut FxHashMap<u64, Definition>,
     ) -> Option<()> {
         let unit = &self.unit(start)?.unit;
-        let mut functions = Vec::new();
         let mut entries = unit.entries_raw(None).ok()?;
         while !entries.is_empty() {
             let offset = entries.next_offset();
@@ -93,21 +89,13 @@ impl<'a, 'd> UnitReader<'a, 'd> {
             let attributes = abbreviation.attributes();
             entries.skip_attributes(attributes).ok()?;
             let is_code = |name| matches!(name, gimli::DW_AT_low_pc | gimli::DW_AT_ranges);
-            match abbreviation.tag() {
-                gimli::DW_TAG_subprogram if attributes.iter().any(|it| is_code(it.name())) => {
-                    functions.push(offset);
+            if abbreviation.tag() == gimli::DW_TAG_subprogram
+                && attributes.iter().any(|it| is_code(it.name()))
+            {
+                let ranges = self.dwarf.die_ranges(unit, &unit.entry(offset).ok()?);
+                for range in ranges.into_iter().flat_map(live_ranges) {
+                    found.extend(self.describe((start, offset)).map(|it| (range.start, it)));
                 }
-                gimli::DW_TAG_inlined_subroutine => {
-                    let origin = self.origin(start, &unit.entry(offset).ok()?);
-                    self.inlined.extend(origin);
-                }
-                _ => {}
-            }
-        }
-        for offset in functions {
-            let ranges = self.dwarf.die_ranges(unit, &unit.entry(offset).ok()?);
-            for range in ranges.into_iter().flat_map(live_ranges) {
-                found.extend(self.describe((start, offset)).map(|it| (range.start, it)));
             }
         }
         Some(())
@@ -144,7 +132,12 @@ impl<'a, 'd> UnitReader<'a, 'd> {
                 file = self.file(start, index);
             }
             line = line.or_else(|| value(gimli::DW_AT_decl_line)?.udata_value());
-            is_inlined |= self.inlined.contains(&(start, at));
+            is_inlined |= matches!(
+                value(gimli::DW_AT_inline),
+                Some(AttributeValue::Inline(
+                    gimli::DW_INL_inlined | gimli::DW_INL_declared_inlined
+                ))
+            );
             let Some(origin) = self.origin(start, &entry) else {
                 return Some(Definition {
                     place: file.zip(line),

@@ -97,9 +97,9 @@ fn presences<'a>(list: &'a [Routine], binaries: &[&Binary]) -> Vec<(&'a Routine,
             let subject = function.subject();
             for ((routine, presence), _) in open {
                 if routine.matches(&subject, &InBinary { binary, function }) {
-                    *presence = match binary.definition(function.id) {
-                        Some(definition) if definition.is_inlined => Presence::Inlined,
-                        _ => Presence::Present,
+                    *presence = match binary.is_inlined(function) {
+                        true => Presence::Inlined,
+                        false => Presence::Present,
                     };
                 }
             }

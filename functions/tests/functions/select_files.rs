@@ -39,7 +39,7 @@ fn exclusion_wins_and_both_file_and_function_must_pass() {
 #[test]
 fn entries_with_no_effect_are_named() {
     let text = list("EXCLUDE", "quicksort\nqiucksort")
-        + &list("INCLUDE", "other\ninlined\ngone")
+        + &list("INCLUDE", "other\nhelper\ninlined\ngone")
         + &list("FILE_EXCLUDE", "other.c\nabsent.c");
     let program = Program::build(&format!("gcc -O2 -g1 {C}"));
     let expected = [
