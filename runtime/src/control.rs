@@ -9,8 +9,10 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::process::{self, Process};
-use crate::timer::Timer;
+use crate::timer::{DEFAULT_MASK, Timer};
 use crate::{host, output, thread};
+
+pub const DUMP_PREFIX: &str = "dump";
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
@@ -19,6 +21,7 @@ static SWITCHES: Mutex<Switches> = Mutex::new(Switches {
     mask: u64::MAX,
     disabled_groups: BTreeSet::new(),
     enabled_groups: BTreeSet::new(),
+    named_groups: Vec::new(),
     work: None,
 });
 
@@ -28,8 +31,43 @@ struct Switches {
     /// Groups that were switched by name, which goes before the mask.
     disabled_groups: BTreeSet<String>,
     enabled_groups: BTreeSet<String>,
+    /// The groups that have been given a bit, in that order.
+    named_groups: Vec<String>,
     /// Present once `MPI_Init` has returned.
     work: Option<Stopwatch>,
+}
+
+impl Switches {
+    /// TAU's own groups have the low 32 bits, and groups by name take turns at the others.
+    fn mask_of(&mut self, name: &str) -> u64 {
+        let groups = &mut self.named_groups;
+        let position = groups
+            .iter()
+            .position(|known| known == name)
+            .unwrap_or_else(|| {
+                groups.push(name.to_owned());
+                groups.len() - 1
+            });
+        1 << (32 + position % 32)
+    }
+
+    fn set_bits(&mut self, mask: u64, is_enabled: bool) {
+        self.mask = if is_enabled {
+            self.mask | mask
+        } else {
+            self.mask & !mask
+        };
+    }
+}
+
+/// The bit of a group that the program has named.
+pub fn group_mask(name: &str) -> Option<u64> {
+    Some(SWITCHES.lock().ok()?.mask_of(name))
+}
+
+/// `TAU_DEFAULT` stands for all groups, the named ones too.
+pub fn widened(mask: u64) -> u64 {
+    if mask == DEFAULT_MASK { u64::MAX } else { mask }
 }
 
 /// The measured time between `MPI_Init` and `MPI_Finalize`.
@@ -88,11 +126,7 @@ pub fn set_enabled(is_enabled: bool) {
 /// Switches the groups of these bits. All bits together also undo the switches by name.
 pub fn set_groups_enabled(mask: u64, is_enabled: bool) {
     switch(|switches, _| {
-        switches.mask = if is_enabled {
-            switches.mask | mask
-        } else {
-            switches.mask & !mask
-        };
+        switches.set_bits(mask, is_enabled);
         if mask == u64::MAX {
             switches.disabled_groups.clear();
             switches.enabled_groups.clear();
@@ -102,6 +136,8 @@ pub fn set_groups_enabled(mask: u64, is_enabled: bool) {
 
 pub fn set_group_enabled(name: &str, is_enabled: bool) {
     switch(|switches, _| {
+        let mask = switches.mask_of(name);
+        switches.set_bits(mask, is_enabled);
         let (to, from) = match is_enabled {
             true => (&mut switches.enabled_groups, &mut switches.disabled_groups),
             false => (&mut switches.disabled_groups, &mut switches.enabled_groups),
@@ -126,14 +162,18 @@ pub fn purge() {
 
 /// Writes this rank's profile so far as `PREFIX.N.C.T`, over the last such dump.
 pub fn dump(prefix: &str) {
-    host::shield_fully(|| output::dump(prefix, &process::get()?.snapshot()?));
+    host::shield_fully(|| {
+        let process = process::get()?;
+        process.place_by_launcher();
+        output::dump(prefix, &process.snapshot()?)
+    });
 }
 
 /// The levels of `MPI_Pcontrol` that the standard gives a meaning.
 pub fn pcontrol(level: c_int) {
     match level {
         0 | 1 => set_enabled(level == 1),
-        2 => dump("dump"),
+        2 => dump(DUMP_PREFIX),
         _ => {}
     }
 }

@@ -1,5 +1,8 @@
 //! User events: statistics of values that the program hands in.
 
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
 use crate::arena::records::{self, Text};
 use crate::arena::{ARENA, Offset};
 use crate::manual::{NameCache, Registry};
@@ -8,7 +11,21 @@ use crate::table::Table;
 use crate::{host, thread};
 
 pub struct Event {
-    name: Offset<Text>,
+    /// The offset of its text.
+    name: AtomicU32,
+    is_context_allowed: AtomicBool,
+}
+
+impl Event {
+    /// Changes the name under which further values are recorded.
+    pub fn rename(&self, name: &str) -> Option<()> {
+        self.name.store(ARENA.store_text(name)?.id(), Release);
+        Some(())
+    }
+
+    pub fn allow_context(&self, is_allowed: bool) {
+        self.is_context_allowed.store(is_allowed, Relaxed);
+    }
 }
 
 #[derive(Default)]
@@ -23,8 +40,12 @@ static EVENTS: Registry<Event> = Registry::new();
 /// The event of this name. `None` where nothing is measured.
 pub fn event(name: &[u8]) -> Option<&'static Event> {
     EVENTS.get_or_make(name, |name| {
-        let name = ARENA.store_text(name)?;
-        Some(Box::leak(Box::new(Event { name })))
+        let event = Event {
+            name: AtomicU32::new(0),
+            is_context_allowed: AtomicBool::new(true),
+        };
+        event.rename(name)?;
+        Some(Box::leak(Box::new(event)))
     })
 }
 
@@ -45,6 +66,8 @@ pub fn record_named(name: &[u8], value: f64, has_context: bool) {
 #[inline(always)]
 fn add(recorder: &mut Recorder, event: &Event, value: f64, has_context: bool) -> Option<()> {
     recorder.keep_up();
+    let name = Offset::<Text>::from_id(event.name.load(Acquire));
+    let has_context = has_context && event.is_context_allowed.load(Relaxed);
     for context in [
         Some(Offset::from_id(0)),
         has_context.then(|| recorder.context()),
@@ -52,11 +75,11 @@ fn add(recorder: &mut Recorder, event: &Event, value: f64, has_context: bool) ->
     .into_iter()
     .flatten()
     {
-        let key = (event.name.id() as usize, context.id() as usize);
+        let key = (name.id() as usize, context.id() as usize);
         let record = recorder.events.records.get(key).copied().or_else(|| {
             recorder::allocating(|| {
                 let (offset, record) = ARENA.allocate::<records::Event>()?;
-                record.name.set(event.name);
+                record.name.set(name);
                 record.context.set(context);
                 recorder.record.0.events.push(offset, record);
                 recorder.events.records.insert(key, record);

@@ -1,5 +1,6 @@
 //! The part of rankprof that runs inside each rank: clock, call trees, MPI wrappers and output.
 
+mod api;
 mod arena;
 mod clock;
 mod control;

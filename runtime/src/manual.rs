@@ -5,12 +5,24 @@ use std::sync::Mutex;
 use rankprof_profile::names;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::recorder::{self, Recorder};
+use crate::recorder;
 use crate::timer::{Kind, Timer};
 use crate::{host, process, thread};
 
 /// TAU's group for timers that are started by name.
 pub const USER_GROUP: (&str, u64) = ("TAU_USER", 0x8000_0000);
+
+/// Runs of white space become one space, as readers of TAU's formats would make them anyway.
+pub fn tidy(spelled: &[u8]) -> String {
+    let text = String::from_utf8_lossy(spelled);
+    let mut name = text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+    if name.is_empty() {
+        process::note("a timer or event has a null or empty name, and is listed as \"(no name)\"");
+        name = "(no name)".to_owned();
+    }
+    // Readers would take the timer for a call path.
+    name.replace(names::PATH_SEPARATOR, " -> ")
+}
 
 /// Things by their tidied names, for all threads.
 pub struct Registry<T: 'static>(Mutex<FxHashMap<Box<str>, &'static T>>);
@@ -20,7 +32,6 @@ impl<T> Registry<T> {
         Self(Mutex::new(FxHashMap::with_hasher(FxBuildHasher)))
     }
 
-    /// Runs of white space become one space, as readers of TAU's formats would make them anyway.
     pub fn get_or_make(
         &self,
         spelled: &[u8],
@@ -28,16 +39,7 @@ impl<T> Registry<T> {
     ) -> Option<&'static T> {
         host::shield(|| {
             process::get()?;
-            let text = String::from_utf8_lossy(spelled);
-            let mut name = text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-            if name.is_empty() {
-                process::note(
-                    "a timer or event has a null or empty name, and is listed as \"(no name)\"",
-                );
-                name = "(no name)".to_owned();
-            }
-            // Readers would take the timer for a call path.
-            let name = name.replace(names::PATH_SEPARATOR, " -> ");
+            let name = tidy(spelled);
             let mut all = self.0.lock().ok()?;
             if let Some(known) = all.get(name.as_str()) {
                 return Some(*known);
@@ -100,33 +102,39 @@ pub fn end_scope(timer: &'static Timer) {
     thread::with_existing_recorder(|recorder| recorder.end_scope(timer));
 }
 
-#[inline(always)]
-fn named(recorder: &mut Recorder, name: &[u8], group: (&str, u64)) -> Option<&'static Timer> {
-    recorder.timer_names.get(name, || timer(name, group))
-}
-
 /// Gives the timer that it has started.
 #[inline(always)]
 pub fn start_named(name: &[u8], group: (&str, u64)) -> Option<&'static Timer> {
-    thread::with_recorder(|recorder| {
-        named(recorder, name, group).inspect(|timer| recorder.start(timer))
-    })
+    start_spelled(name, || timer(name, group))
 }
 
 #[inline(always)]
 pub fn stop_named(name: &[u8]) {
+    stop_spelled(name, || timer(name, USER_GROUP));
+}
+
+/// Starts the timer that `find` gave when this thread first saw the spelling.
+#[inline(always)]
+pub fn start_spelled(
+    spelled: &[u8],
+    find: impl FnOnce() -> Option<&'static Timer>,
+) -> Option<&'static Timer> {
+    thread::with_recorder(|recorder| {
+        let timer = recorder.timer_names.get(spelled, find)?;
+        recorder.start(timer);
+        Some(timer)
+    })
+}
+
+#[inline(always)]
+pub fn stop_spelled(spelled: &[u8], find: impl FnOnce() -> Option<&'static Timer>) {
     thread::with_recorder(|recorder| {
         let innermost = Some(recorder.innermost())
-            .filter(|timer| timer.is_manual() && timer.name.as_bytes() == name);
-        let timer = innermost.or_else(|| named(recorder, name, USER_GROUP))?;
+            .filter(|timer| timer.is_manual() && timer.name.as_bytes() == spelled);
+        let timer = innermost.or_else(|| recorder.timer_names.get(spelled, find))?;
         recorder.stop(timer);
         Some(())
     });
-}
-
-/// The innermost manual timer that is running on this thread.
-pub fn innermost() -> Option<&'static Timer> {
-    thread::with_recorder(|recorder| recorder.running_timers().last())
 }
 
 /// The outermost timer is usually the program's own root, which rightly runs on past this point.

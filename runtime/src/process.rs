@@ -55,6 +55,8 @@ pub struct Process {
     pub clock: Clock,
     root: &'static Timer,
     notes: Mutex<BTreeSet<String>>,
+    /// Whether MPI or a launcher has given the rank.
+    is_placed: AtomicBool,
     /// Made first, so that the main thread is thread 0 whoever measures first.
     main_recorder: Mutex<Option<Recorder>>,
 }
@@ -84,6 +86,7 @@ impl Process {
             root: Timer::new(names::ROOT_TIMER, "TAU_UTILITY", DEFAULT_MASK, Kind::Root)?,
             clock: Clock::best(),
             notes: Mutex::default(),
+            is_placed: AtomicBool::new(false),
             main_recorder: Mutex::default(),
         };
         let header = process.header;
@@ -123,10 +126,35 @@ impl Process {
 
     /// Says which rank of how many this is.
     pub fn place_in(&self, job: &Job) {
-        self.header.rank.set(job.rank.into());
+        if job.has_launcher || job.size.is_some() {
+            self.is_placed.store(true, Relaxed);
+            self.header.rank.set(job.rank.into());
+        }
         self.set_metadata(names::JOB, &job.key);
         if let Some(size) = job.size {
             self.set_metadata(names::WORLD_SIZE, &size.to_string());
+        }
+    }
+
+    /// Takes the launcher's word for the rank, if MPI has not spoken.
+    pub fn place_by_launcher(&self) {
+        if !self.is_placed.load(Relaxed) {
+            let job = Job::from_launcher();
+            if job.has_launcher {
+                self.place_in(&job);
+            }
+        }
+    }
+
+    pub fn rank(&self) -> u64 {
+        self.place_by_launcher();
+        self.header.rank.get()
+    }
+
+    /// Takes the program's word for the rank, unless MPI or a launcher knows better.
+    pub fn suggest_rank(&self, rank: u32) {
+        if !self.is_placed.load(Relaxed) {
+            self.header.rank.set(rank.into());
         }
     }
 

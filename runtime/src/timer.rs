@@ -56,6 +56,15 @@ impl Timer {
         matches!(self.kind, Kind::Manual)
     }
 
+    /// Changes the groups that the profile lists it in.
+    pub fn regroup(&self, groups: &str) -> Option<()> {
+        ARENA
+            .read(self.record)?
+            .groups
+            .set(ARENA.store_text(groups)?);
+        Some(())
+    }
+
     /// Changes what the profile calls it.
     pub fn rename(&self, name: &str) -> Option<()> {
         ARENA.read(self.record)?.name.set(ARENA.store_text(name)?);

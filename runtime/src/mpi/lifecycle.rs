@@ -186,6 +186,19 @@ pub fn exit(process: &Process) -> Option<()> {
     end_early(process, "it exited without calling MPI_Finalize")
 }
 
+/// For a program that says it is about to end, which it may do by `abort` or by `MPI_Finalize`.
+pub fn save_before_exit(process: &Process) -> Option<()> {
+    let is_running = matches!(*STAGE.lock().ok()?, Stage::Running(_));
+    if is_running {
+        // The other ranks may still be counting on this one for the merged profile.
+        control::dump(control::DUMP_PREFIX);
+    } else {
+        exit(process);
+        *STAGE.lock().ok()? = Stage::Done;
+    }
+    Some(())
+}
+
 /// Saves what this rank has, without a word to the others.
 fn end_early(process: &Process, reason: &str) -> Option<()> {
     // Freeing the communicator would be a collective call.

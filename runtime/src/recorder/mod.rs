@@ -64,6 +64,7 @@ pub struct Recorder {
     pub hooks: hooks::ThreadState,
     pub timer_names: manual::NameCache<Timer>,
     pub events: events::ThreadState,
+    pub api: crate::api::ThreadState,
 }
 
 impl Recorder {

@@ -97,6 +97,7 @@ impl Recorder {
             hooks: Default::default(),
             timer_names: Default::default(),
             events: Default::default(),
+            api: Default::default(),
         })
     }
 

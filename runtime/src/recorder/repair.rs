@@ -182,6 +182,12 @@ impl Recorder {
         }
     }
 
+    /// The manual timers that are open, outermost first, those that are switched off too.
+    pub fn manual_timers(&self) -> impl DoubleEndedIterator<Item = &'static Timer> {
+        let timers = self.frames.iter().map(|frame| frame.target.timer);
+        timers.filter(|timer| timer.is_manual())
+    }
+
     /// The manual timers that are running, outermost first.
     pub fn running_timers(&self) -> impl Iterator<Item = &'static Timer> {
         let counted = self
