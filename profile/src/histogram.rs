@@ -7,7 +7,7 @@ const BUCKETS_PER_OCTAVE: f64 = 64.0;
 
 /// Counts of calls by duration. Bucket `b` stands for 2^(b/64) nanoseconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Vec<(u16, u64)>", into = "Vec<(u16, u64)>")]
+#[serde(from = "Stored", into = "Stored")]
 pub struct Histogram {
     /// For each bucket that holds calls, the step from the last one and the count, as LEB128. A rank
     /// holds thousands of histograms beside the program, and most of these numbers fit in a byte.
@@ -39,9 +39,22 @@ impl From<Vec<(u16, u64)>> for Histogram {
     }
 }
 
-impl From<Histogram> for Vec<(u16, u64)> {
+/// A histogram as a pack's statistics hold it.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    buckets: Vec<(u16, u64)>,
+}
+
+impl From<Stored> for Histogram {
+    fn from(stored: Stored) -> Self {
+        stored.buckets.into()
+    }
+}
+
+impl From<Histogram> for Stored {
     fn from(histogram: Histogram) -> Self {
-        histogram.buckets().collect()
+        let buckets = histogram.buckets().collect();
+        Self { buckets }
     }
 }
 
