@@ -9,6 +9,7 @@ mod process;
 mod run;
 mod runtime;
 mod setting_flags;
+mod static_mpi;
 mod tau_exec;
 
 use std::env;

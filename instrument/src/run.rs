@@ -29,6 +29,10 @@ impl Run {
         let in_working_directory = Some(Path::new(".").join(&name)).filter(|path| path.is_file());
         let program = which::which(&name).ok().or(in_working_directory);
 
+        if let Some(program) = &program {
+            crate::static_mpi::warn(program, &arguments);
+        }
+
         let mut variables = self.settings.0;
         variables.extend(preload(&runtime::library()?)?);
         if program.as_deref().is_some_and(launcher::is_open_mpi) {

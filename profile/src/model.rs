@@ -76,6 +76,11 @@ impl ThreadProfile {
         let (_, value) = self.metadata.iter().find(|(key, _)| key == name)?;
         Some(value)
     }
+
+    /// When the process started, in microseconds since 1970.
+    pub fn start_time(&self) -> Option<u64> {
+        self.metadata(crate::names::START_TIME)?.trim().parse().ok()
+    }
 }
 
 /// One timer on one thread. Counts are floats because files written by ParaProf hold them so.

@@ -7,6 +7,9 @@ pub const ROOT_TIMER: &str = ".TAU application";
 /// The wall-clock metric.
 pub const TIME_METRIC: &str = "TIME";
 
+/// The usual name of a merged profile.
+pub const MERGED_FILE: &str = "tauprofile.xml";
+
 /// The group of MPI calls.
 pub const MPI_GROUP: &str = "MPI";
 /// The group that every call-path row has besides its last timer's.
@@ -21,6 +24,10 @@ pub const SIZE_FOR: &str = "Message size for ";
 
 /// Metadata: when the process started, in microseconds since 1970.
 pub const START_TIME: &str = "Starting Timestamp";
+/// Metadata of a worker thread: microseconds from the start of the process to its first measured call.
+pub const THREAD_START: &str = "rankprof Thread Start";
+/// Metadata of a worker thread: the same to its end, or to the taking of the profile.
+pub const THREAD_END: &str = "rankprof Thread End";
 /// Metadata: a key that the ranks of one job share.
 pub const JOB: &str = "rankprof Job";
 /// Metadata: the size of `MPI_COMM_WORLD`, which tells whether ranks are missing.

@@ -1,12 +1,12 @@
 //! The program behaves as it does without us.
 
-use rankprof_tests::{Sandbox, repository, test_with};
+use rankprof_tests::{Measured, Sandbox, repository, test_with};
 
 use crate::assert_ring;
 
 test_with!(all: nothing_is_disturbed, some_ranks_are_not_profiled, a_late_part_joins_the_profile);
 test_with!(both: exceptions_pass_through, a_late_rank_is_waited_for, ranks_differ_in_settings);
-test_with!([openmpi]: unknown_mpi_is_only_timed, file_size_limit);
+test_with!([openmpi]: unknown_mpi_is_only_timed, file_size_limit, a_weak_probe_finds_no_mpi);
 
 fn nothing_is_disturbed(sandbox: &Sandbox) {
     let program = sandbox.compile("undisturbed.c", &[]);
@@ -71,17 +71,17 @@ fn a_late_part_joins_the_profile(sandbox: &Sandbox) {
     let ring = sandbox.compile("ring.c", &[]);
     for format in ["merged", "profile"] {
         let mut job = sandbox.profile(3, &["--format", format, &ring, "late", "1"]);
-        job.args(&[":", "-n", "1", &ring]).succeeds();
+        let finished = job
+            .args(&[":", "-n", "1", &ring])
+            .env("PROFILEDIR", format)
+            .succeeds();
+        assert!(finished.messages().last().unwrap().contains("3 of 4 ranks"));
     }
-    assert_ring(&sandbox.measured(), &[0, 1, 2], 4);
+    assert_ring(&Measured::read(&sandbox.path("merged")), &[0, 1, 2], 4);
+    assert_eq!(sandbox.list("merged"), ["tauprofile.xml"]);
     assert_eq!(
-        sandbox.list(""),
-        [
-            "profile.0.0.0",
-            "profile.1.0.0",
-            "profile.2.0.0",
-            "tauprofile.xml"
-        ]
+        sandbox.list("profile"),
+        ["profile.0.0.0", "profile.1.0.0", "profile.2.0.0"]
     );
 }
 
@@ -162,4 +162,24 @@ fn file_size_limit(sandbox: &Sandbox) {
     assert_eq!(sandbox.list(""), [""; 0]);
     run("--fsize=30000");
     assert_eq!(sandbox.measured().row(0, "MPI_Bcast()").calls, 1);
+}
+
+fn a_weak_probe_finds_no_mpi(sandbox: &Sandbox) {
+    let run = |libraries: &[&str]| {
+        let mut build = sandbox.command("cc");
+        build.arg(repository("tests/programs/unseen_mpi.c"));
+        build
+            .args(&["-DWEAK", "-o", "../bin/probe", "-Wl,--no-as-needed"])
+            .args(libraries)
+            .succeeds();
+        sandbox
+            .command("instrument")
+            .args(&["run", "../bin/probe"])
+            .succeeds()
+    };
+    let serial = run(&[]);
+    assert_eq!((&*serial.stdout, &*serial.stderr), ("serial\n", ""));
+    build_with_stand_in(sandbox);
+    assert_eq!(run(&["../bin/stand-in.so"]).stdout, "");
+    assert_eq!(sandbox.measured().row(0, "MPI_Init()").calls, 1);
 }

@@ -2,12 +2,13 @@
 
 use std::fs;
 
-use rankprof_tests::{Sandbox, built, test_with};
+use rankprof_tests::{Family, Run, Sandbox, built, test_with};
 
 use crate::assert_ring;
 
 test_with!(all: around_the_launcher);
 test_with!(both: through_a_script, without_a_launcher);
+test_with!(both: a_run_that_records_nothing_says_why);
 test_with!([openmpi]: from_a_path_with_a_space, with_address_sanitizer, mistakes_are_named);
 
 fn around_the_launcher(sandbox: &Sandbox) {
@@ -88,4 +89,42 @@ fn mistakes_are_named(sandbox: &Sandbox) {
             .contains("must be merged, profile or none")
     );
     assert_eq!(run(&["sh", "-c", "exit 9", "--help"]).status, Some(9));
+}
+
+fn a_run_that_records_nothing_says_why(sandbox: &Sandbox) {
+    let says = |job: &mut Run, cause: &str| {
+        let finished = job.succeeds();
+        let messages = finished.messages();
+        assert!(
+            matches!(messages[..], [line] if line.contains(cause)),
+            "{messages:?}"
+        );
+    };
+    let unusual = sandbox.compile("unusual.c", &[]);
+    says(
+        &mut sandbox.profile(2, &[&unusual, "pmpi"]),
+        "nothing was recorded",
+    );
+    let library = match sandbox.mpi.family {
+        Family::OpenMpi => "libmpi.so.40",
+        _ => "libmpich.so.12",
+    };
+    let loader = sandbox.compile("unseen_mpi.c", &[]);
+    says(
+        &mut sandbox.profile(2, &[&loader, library]),
+        "nothing was recorded",
+    );
+    let linked_in = sandbox.compile("unseen_mpi.c", &["-DLINKED_IN"]);
+    says(&mut sandbox.profile(2, &[&linked_in]), "statically");
+    let around = ["run", "--", &sandbox.mpi.launcher(), "-n", "2", &linked_in];
+    says(sandbox.command("instrument").args(&around), "statically");
+
+    for silent in [
+        &["ls", &linked_in][..],
+        &[&unusual, "idle"],
+        &["--profile=off", &unusual, "pmpi"],
+    ] {
+        assert_eq!(sandbox.profile(2, silent).succeeds().messages(), [""; 0]);
+    }
+    assert_eq!(sandbox.list(""), [""; 0]);
 }

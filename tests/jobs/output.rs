@@ -2,11 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::process::{Command, Stdio};
 
 use rankprof_profile::names::INCOMPLETE;
-use rankprof_tests::{Measured, Sandbox, test_with};
+use rankprof_tests::{Measured, Sandbox, built, skip, test_with};
 
 use crate::assert_ring;
 
@@ -19,6 +19,12 @@ test_with!(both:
     settings_come_from_tau_conf,
     an_early_end_leaves_the_rank_s_profile,
     the_arena_outlives_its_rank,
+    a_profile_in_the_other_format_is_moved_aside,
+    every_rank_aborts,
+);
+test_with!([mpich]:
+    text_profiles_of_simultaneous_jobs_stay_together,
+    another_user_s_profile_stays,
 );
 
 fn one_file_and_one_line(sandbox: &Sandbox) {
@@ -208,4 +214,97 @@ fn the_arena_outlives_its_rank(sandbox: &Sandbox) {
         ),
         (10, 1)
     );
+}
+
+fn a_profile_in_the_other_format_is_moved_aside(sandbox: &Sandbox) {
+    let ring = sandbox.compile("ring.c", &[]);
+    let run = |format| {
+        sandbox.profile(1, &["--format", format, &ring]).succeeds();
+        let names = sandbox.list("");
+        Vec::from_iter(
+            names
+                .iter()
+                .map(|name| name.split('-').next().unwrap().to_owned()),
+        )
+    };
+    run("merged");
+    assert_eq!(run("profile"), ["profile.0.0.0", "tauprofile"]);
+    assert_eq!(run("merged"), ["profiles", "tauprofile", "tauprofile.xml"]);
+}
+
+fn every_rank_aborts(sandbox: &Sandbox) {
+    let program = sandbox.compile("unusual.c", &[]);
+    sandbox.profile(4, &[&program, "abort"]).finishes();
+    // Which ranks get to write before they are killed is up to the launcher.
+    let ranks = Measured::read(&sandbox.path("")).ranks();
+    let parts = sandbox
+        .list("")
+        .into_iter()
+        .filter(|name| name.contains("-parts-"));
+    let parts = parts.flat_map(|directory| sandbox.list(&directory));
+    for part in parts.filter(|name| name.ends_with(".xml")) {
+        assert!(ranks.iter().any(|rank| part == format!("rank-{rank}.xml")));
+    }
+    assert_eq!(sandbox.measured().row(ranks[0], "MPI_Barrier()").calls, 1);
+}
+
+/// They all queue at a lock that a killed job has left.
+fn text_profiles_of_simultaneous_jobs_stay_together(sandbox: &Sandbox) {
+    let ring = sandbox.compile("ring.c", &[]);
+    fs::create_dir(sandbox.path(".rankprof-lock")).unwrap();
+    std::thread::scope(|scope| {
+        for job in ["job=first", "job=second", "job=third"] {
+            let mut run = sandbox.profile(2, &["--format=profile", "--metadata", job, &ring]);
+            scope.spawn(move || run.succeeds());
+        }
+    });
+    let names = sandbox.list("");
+    assert_eq!(names.len(), 4, "{names:?}");
+    let mut jobs = ["", &names[2], &names[3]].map(|directory| {
+        let [first, second] = ["profile.0.0.0", "profile.1.0.0"].map(|name| {
+            let text = fs::read_to_string(sandbox.path(directory).join(name)).unwrap();
+            ["first", "second", "third"]
+                .iter()
+                .position(|job| text.contains(&format!(">{job}<")))
+        });
+        assert_eq!(first, second);
+        first.unwrap()
+    });
+    jobs.sort_unstable();
+    assert_eq!(jobs, [0, 1, 2]);
+}
+
+const AS_NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups";
+
+/// Makes the working directory like /tmp, and gives a ring program that any user can profile.
+fn for_another_user(sandbox: &Sandbox) -> Option<String> {
+    if sandbox.path("").metadata().unwrap().uid() != 0 {
+        skip("only root can act as another user");
+        return None;
+    }
+    for name in ["instrument", "librankprof.so"] {
+        fs::copy(built(name), sandbox.path("../bin").join(name)).unwrap();
+    }
+    for (directory, mode) in [("..", 0o755), ("", 0o1777), ("../home", 0o777)] {
+        fs::set_permissions(sandbox.path(directory), fs::Permissions::from_mode(mode)).unwrap();
+    }
+    Some(sandbox.compile("ring.c", &[]))
+}
+
+fn another_user_s_profile_stays(sandbox: &Sandbox) {
+    let Some(ring) = for_another_user(sandbox) else {
+        return;
+    };
+    for name in ["tauprofile.xml", "profile.0.0.0"] {
+        sandbox.write(name, "root's");
+    }
+    for format in ["merged", "profile"] {
+        let script = format!("{AS_NOBODY} ../bin/instrument run --format={format} {ring}");
+        sandbox.command("sh").args(&["-c", &script]).succeeds();
+    }
+    let names = sandbox.list("");
+    assert_eq!([&names[0], &names[3]], ["profile.0.0.0", "tauprofile.xml"]);
+    assert_eq!(sandbox.list(&names[1]), ["profile.0.0.0"]);
+    assert_ring(&Measured::read(&sandbox.path(&names[2])), &[0], 1);
+    assert_eq!(sandbox.list("../home"), [""; 0]);
 }

@@ -1,5 +1,6 @@
 //! Opens a profile of any format and hands it over in blocks of ranks.
 
+pub mod parts;
 mod recognise;
 
 use std::path::{Path, PathBuf};
@@ -60,6 +61,10 @@ pub trait Source: Send {
 /// Opens a Parquet file.
 pub type OpenPack = fn(&Path) -> Result<Box<dyn Source>, Fault>;
 
+fn refuse_pack(_: &Path) -> Result<Box<dyn Source>, Fault> {
+    Err("a pack is read by rankprof_pack::open".into())
+}
+
 /// An open profile.
 pub struct Input {
     path: PathBuf,
@@ -67,22 +72,36 @@ pub struct Input {
 }
 
 impl Input {
-    /// Opens a profile file, or the one in a directory. The content tells the format.
+    /// Opens a profile file, or the one in a directory. The content tells the format. Parts that
+    /// the job left beside its profile are read with it.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::open_with(
-            path,
-            |_| Err("a pack is read by rankprof_pack::open".into()),
-        )
+        Self::open_with(path, refuse_pack)
     }
 
     /// The same, for a caller that can read packs too.
     pub fn open_with(path: &Path, open_pack: OpenPack) -> Result<Self, Error> {
-        let path = recognise::profile_file(path).map_err(|fault| Error::new(path, fault))?;
+        let path = recognise::profile_at(path).map_err(|fault| Error::new(path, fault))?;
+        if path.is_dir() {
+            let source = Box::new(parts::Joined::new(&parts::list(&path)));
+            return Ok(Self { path, source });
+        }
+        let left = parts::left_beside(&path);
+        if !left.is_empty() {
+            return Ok(Self::of_files(&[vec![path], left].concat()));
+        }
         let source = recognise::open(&path, open_pack).map_err(|fault| Error::new(&path, fault))?;
         Ok(Self { path, source })
     }
 
-    /// The file that is being read.
+    /// Just these XML files, as one profile. A rank that is in two of them is taken from the first.
+    pub fn of_files(files: &[PathBuf]) -> Self {
+        Self {
+            path: files.first().cloned().unwrap_or_default(),
+            source: Box::new(parts::Joined::new(files)),
+        }
+    }
+
+    /// The file, or directory of parts, that is being read.
     pub fn path(&self) -> &Path {
         &self.path
     }

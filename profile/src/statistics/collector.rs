@@ -7,14 +7,14 @@ use std::{env, io};
 use super::run::RunCollector;
 use super::spill::SpillingLists;
 use super::spread::Point;
-use super::{EventStatistics, Run, Spread, Statistics, TimerStatistics, finite};
+use super::{EventStatistics, Run, Spread, Statistics, TimerStatistics, finite, lanes};
 use crate::input::Block;
 use crate::{CallDetail, Error, EventRow, ThreadProfile};
 
 /// Takes blocks and gives their [`Statistics`], in bounded memory.
 pub struct Collector {
     run: RunCollector,
-    /// For each timer, a record for each thread: the rank, then every quantity.
+    /// For each timer, a record for each thread: the rank, the lane, then every quantity.
     records: SpillingLists,
     record_length: usize,
     details: Vec<Option<CallDetail>>,
@@ -44,10 +44,16 @@ impl Collector {
     /// Adds ranks that no earlier block had.
     pub fn add(&mut self, block: &Block) -> Result<(), Error> {
         self.run.add(block);
-        self.record_length = 3 + 2 * block.definitions.metrics.len();
+        self.record_length = 4 + 2 * block.definitions.metrics.len();
         self.details.resize(block.definitions.timers.len(), None);
+        for threads in block.ranks() {
+            for (threads, lane) in lanes::of(threads).into_iter().zip(0..) {
+                threads
+                    .iter()
+                    .for_each(|thread| self.add_timers(thread, lane));
+            }
+        }
         for thread in &block.threads {
-            self.add_timers(thread);
             for row in thread.events.iter().filter(|row| row.count > 0.0) {
                 self.add_event(row);
             }
@@ -56,11 +62,16 @@ impl Collector {
         spilled.map_err(|cause| scratch_error(&self.scratch, &cause))
     }
 
-    fn add_timers(&mut self, thread: &ThreadProfile) {
+    fn add_timers(&mut self, thread: &ThreadProfile, lane: u32) {
         let mut record = Vec::with_capacity(self.record_length);
         for (row, values) in thread.rows() {
             record.clear();
-            record.extend([f64::from(thread.id.node), row.calls, row.subroutines]);
+            record.extend([
+                thread.id.node.into(),
+                lane.into(),
+                row.calls,
+                row.subroutines,
+            ]);
             record.extend(values.iter().flat_map(|v| [v.exclusive, v.inclusive]));
             self.records.append(row.timer as usize, &record);
             match (&mut self.details[row.timer as usize], row.detail.as_deref()) {
@@ -122,7 +133,7 @@ fn spreads_of(records: &[f64], record_length: usize, run: &Run) -> TimerStatisti
         ..TimerStatistics::default()
     };
     let mut points = Vec::with_capacity(records.len());
-    for quantity in 1..record_length {
+    for quantity in 2..record_length {
         points.clear();
         points.extend(records.iter().filter_map(|record| {
             let (rank, value) = (record[0] as u32, finite(record[quantity])?);
@@ -131,6 +142,13 @@ fn spreads_of(records: &[f64], record_length: usize, run: &Run) -> TimerStatisti
         let over_threads = Spread::over_threads(&points, absent_threads);
         statistics.threads.push(over_threads);
         if let Some(ranks) = &mut statistics.ranks {
+            points.clear();
+            let lanes = records.chunk_by(|a, b| a[..2] == b[..2]);
+            points.extend(lanes.filter_map(|lane| {
+                let values = lane.iter().filter_map(|record| finite(record[quantity]));
+                let (rank, value) = (lane[0][0] as u32, values.reduce(|a, b| a + b)?);
+                Some(Point { rank, value })
+            }));
             ranks.push(Spread::over_ranks(&points, absent_ranks));
         }
     }

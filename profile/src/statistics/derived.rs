@@ -63,6 +63,7 @@ pub(crate) fn from_derived(
     rank_zero.add(block);
     let Run {
         command,
+        started,
         mut phases,
         ..
     } = rank_zero.finish();
@@ -73,6 +74,7 @@ pub(crate) fn from_derived(
     Ok(Statistics {
         run: Run {
             command,
+            started,
             phases,
             threads,
             summary_only: true,

@@ -3,6 +3,7 @@
 
 mod collector;
 mod derived;
+mod lanes;
 mod phases;
 mod run;
 mod spill;
@@ -74,6 +75,7 @@ impl TimerStatistics {
     }
 
     /// The spread over the ranks that ran the timer, each with the largest value of its threads.
+    /// Threads that ran one after another count as one.
     pub fn over_ranks(&self, quantity: Quantity) -> Option<Spread> {
         let spreads = self.ranks.as_ref().unwrap_or(&self.threads);
         *spreads.get(quantity.position())?

@@ -14,6 +14,9 @@ use crate::{ThreadProfile, names};
 pub struct Run {
     /// The command line of the lowest rank that has one.
     pub command: Option<String>,
+    /// When the first rank started, in microseconds since 1970.
+    #[serde(default)]
+    pub started: Option<u64>,
     /// How many ranks the profile has.
     pub ranks: u64,
     /// How many threads they have together.
@@ -99,6 +102,7 @@ impl fmt::Display for RankSet {
 #[derive(Default)]
 pub struct RunCollector {
     command: Option<(u32, String)>,
+    started: Option<u64>,
     ranks: Vec<u32>,
     threads: u64,
     hosts: HashSet<String>,
@@ -121,6 +125,7 @@ impl RunCollector {
 
     fn add_metadata(&mut self, thread: &ThreadProfile) {
         let rank = thread.id.node;
+        self.started = self.started.into_iter().chain(thread.start_time()).min();
         let command = (thread.metadata("Command Line")).or_else(|| thread.metadata("Executable"));
         if let Some(command) = command
             && self.command.as_ref().is_none_or(|&(from, _)| rank < from)
@@ -151,6 +156,7 @@ impl RunCollector {
         };
         Run {
             command: self.command.map(|(_, command)| command),
+            started: self.started,
             ranks: self.ranks.len() as u64,
             threads: self.threads,
             hosts: self.hosts.len() as u64,

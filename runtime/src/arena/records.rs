@@ -110,6 +110,8 @@ pub struct ThreadRecord {
     pub nodes: Link<Node>,
     pub sizes: Link<Sizes>,
     pub events: Link<Event>,
+    /// The tick at which its root began.
+    pub started: Number,
     /// Behind the header's until the thread has applied a purge to its own records.
     pub purged_at: Number,
 }

@@ -58,6 +58,7 @@ pub struct Slot<'a> {
     pub content: usize,
     /// Whether the module itself lacks the name.
     pub is_imported: bool,
+    pub is_weak: bool,
 }
 
 impl<'a> Tables<'a> {
@@ -127,6 +128,7 @@ impl<'a> Tables<'a> {
                 address,
                 content,
                 is_imported: symbol.is_undefined(),
+                is_weak: symbol.st_bind() == elf::abi::STB_WEAK,
             })
         })
     }

@@ -15,6 +15,7 @@ mod linker_tables;
 mod redirect;
 mod requests;
 mod sizes;
+mod weak;
 mod world;
 mod wrappers;
 
@@ -45,5 +46,7 @@ pub fn attach_if_linked() {
     fortran::watch_libraries();
     if library::next_definition(c"PMPI_Init").is_some() {
         attach();
+    } else {
+        weak::clear_references();
     }
 }

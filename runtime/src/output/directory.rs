@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
+use rankprof_profile::names::MERGED_FILE;
 use rankprof_settings::Format;
 use rustix::fs::{Access, AtFlags, CWD};
 
@@ -43,8 +44,8 @@ impl Destination {
             }
         }
         let merged_name = match settings.prefix.as_str() {
-            "" => "tauprofile.xml".to_owned(),
-            prefix => format!("{prefix}-tauprofile.xml"),
+            "" => MERGED_FILE.to_owned(),
+            prefix => format!("{prefix}-{MERGED_FILE}"),
         };
         Self {
             job_key: job.key.clone(),

@@ -6,8 +6,16 @@ use std::os::fd::IntoRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rankprof_profile::{Profile, text};
+use rankprof_profile::names::MERGED_FILE;
 use tempfile::TempPath;
+
+pub const DRAFT_PREFIX: &str = ".rankprof-draft-";
+
+/// Where a profile is, and where the one that was in its place went.
+pub struct Placed {
+    pub path: PathBuf,
+    pub earlier: Option<PathBuf>,
+}
 
 /// A file that is being written under a hidden name. Dropping it removes it.
 pub struct Draft(TempPath);
@@ -18,7 +26,7 @@ impl Draft {
         let mut builder = tempfile::Builder::new();
         // The umask narrows this, as for any file of the user's.
         builder
-            .prefix(".rankprof-draft-")
+            .prefix(DRAFT_PREFIX)
             .permissions(Permissions::from_mode(0o666));
         let (file, path) = builder.tempfile_in(directory).map_err(cause)?.into_parts();
         Ok((Self(path), file))
@@ -30,10 +38,7 @@ impl Draft {
         fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> io::Result<Self> {
         let (draft, file) = Self::create(directory)?;
-        let mut out = BufWriter::with_capacity(1 << 16, file);
-        fill(&mut out)?;
-        out.flush()?;
-        close(out.into_parts().0)?;
+        fill_and_close(file, fill)?;
         Ok(draft)
     }
 
@@ -46,8 +51,31 @@ impl Draft {
         Ok(self.0.persist(target)?)
     }
 
-    /// Gives the draft its name. Tells where an earlier file of that name went.
-    pub fn publish(mut self, target: &Path) -> io::Result<Option<PathBuf>> {
+    /// Makes the draft the merged profile at `target`, or beside it if that is another user's.
+    pub fn publish(self, target: &Path) -> io::Result<Placed> {
+        let earlier = match move_aside(target) {
+            // Only its owner may rename a file in a directory such as /tmp.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                let path = reserve_dated_file(self.path(), target)?;
+                self.replace(&path)?;
+                return Ok(Placed {
+                    path,
+                    earlier: None,
+                });
+            }
+            moved => moved?,
+        };
+        // A profile with a prefix is meant to lie beside others.
+        let directory = target.parent().filter(|_| target.ends_with(MERGED_FILE));
+        let text = directory.and_then(|directory| super::text_files::move_aside(directory).ok()?);
+        Ok(Placed {
+            earlier: self.take_name(target)?.or(earlier).or(text),
+            path: target.to_owned(),
+        })
+    }
+
+    /// Tells where the file of a job that was faster went.
+    fn take_name(mut self, target: &Path) -> io::Result<Option<PathBuf>> {
         let mut earlier = None;
         loop {
             match self.0.persist_noclobber(target) {
@@ -73,6 +101,16 @@ pub fn cause(error: io::Error) -> io::Error {
     io::Error::new(error.kind(), system)
 }
 
+pub fn fill_and_close(
+    file: File,
+    fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, file);
+    fill(&mut out)?;
+    out.flush()?;
+    close(out.into_parts().0)
+}
+
 /// Network file systems report a full disk or quota only now.
 pub fn close(file: File) -> io::Result<()> {
     // SAFETY: the descriptor is ours, and is not used again.
@@ -83,15 +121,8 @@ pub fn close(file: File) -> io::Result<()> {
 }
 
 /// Renames a file after the time when it was written, unless it is gone already.
-fn move_aside(path: &Path) -> io::Result<Option<PathBuf>> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (stem, ending) = name
-        .strip_suffix(".xml")
-        .map_or((&*name, ""), |stem| (stem, ".xml"));
-    let moved = reserve_dated(path, stem, ending, |aside| {
-        File::create_new(aside).map(drop)
-    })
-    .and_then(|aside| {
+pub fn move_aside(path: &Path) -> io::Result<Option<PathBuf>> {
+    let moved = reserve_dated_file(path, path).and_then(|aside| {
         fs::rename(path, &aside).inspect_err(|_| drop(fs::remove_file(&aside)))?;
         Ok(aside)
     });
@@ -101,8 +132,16 @@ fn move_aside(path: &Path) -> io::Result<Option<PathBuf>> {
     }
 }
 
+/// Makes an empty file that is named after `usual` and the time of the file `beside`.
+fn reserve_dated_file(beside: &Path, usual: &Path) -> io::Result<PathBuf> {
+    let stem = usual.file_stem().unwrap_or_default().to_string_lossy();
+    reserve_dated(beside, &stem, ".xml", |path| {
+        File::create_new(path).map(drop)
+    })
+}
+
 /// Makes `STEM-TIME` beside a file, with that file's time, and numbered if the name is taken.
-fn reserve_dated(
+pub fn reserve_dated(
     beside: &Path,
     stem: &str,
     ending: &str,
@@ -126,41 +165,4 @@ fn reserve_dated(
         }
     }
     Err(ErrorKind::AlreadyExists.into())
-}
-
-/// Readies a directory for text profiles. Those of an earlier run, which readers would mix with
-/// ours, move to a directory that it names.
-pub fn clear_for_text(directory: &Path, job_key: &str) -> io::Result<Option<PathBuf>> {
-    fs::create_dir_all(directory)?;
-    super::directory::probe(directory)?;
-    let names = fs::read_dir(directory)?
-        .flatten()
-        .map(|entry| entry.file_name());
-    let earlier: Vec<_> = names
-        .filter(|name| name.to_str().and_then(text::thread_of).is_some())
-        .collect();
-    let is_ours = |name: &std::ffi::OsStr| {
-        fs::read_to_string(directory.join(name)).is_ok_and(|text| text.contains(job_key))
-    };
-    let Some(first) = earlier.first().filter(|name| !is_ours(name)) else {
-        return Ok(None);
-    };
-    let aside = reserve_dated(&directory.join(first), "profiles", "", |path| {
-        fs::create_dir(path)
-    })?;
-    for name in &earlier {
-        fs::rename(directory.join(name), aside.join(name))?;
-    }
-    Ok(Some(aside))
-}
-
-/// Writes one rank's text profiles.
-pub fn write_text(directory: &Path, profile: &Profile) -> io::Result<()> {
-    for thread in &profile.threads {
-        let draft = Draft::write(directory, |out| {
-            text::write_thread(&profile.definitions, thread, 0, out)
-        })?;
-        draft.publish(&directory.join(text::file_name(thread.id)))?;
-    }
-    Ok(())
 }

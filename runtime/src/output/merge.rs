@@ -3,9 +3,7 @@
 //! Names and statistics are unified on the way up the tree. On the way down each rank learns the
 //! ids of its own names only, and then renders its own rows.
 
-use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 
 use rankprof_profile::{Profile, Renumbering, Summary, xml};
 use serde::{Deserialize, Serialize};
@@ -13,15 +11,14 @@ use serde::{Deserialize, Serialize};
 use super::directory::Destination;
 use super::report::{Outcome, Remarks};
 use super::shared_file::Share;
-use super::{Link, files};
+use super::{Link, text_merge};
 
 /// What rank 0 has decided. Its settings hold for the job.
 #[derive(Serialize, Deserialize)]
 enum Order {
     /// With the ids of the names in the receiver's subtree.
     Merged(Renumbering),
-    /// With the directory, unless none can be written to.
-    Text(Option<OsString>),
+    Text,
 }
 
 /// The names of this rank's subtree.
@@ -52,14 +49,9 @@ pub fn run(
             let rows = unified.hand_down(link, profile, |inner| inner.then(&ids), Vec::new())?;
             Share::gather(link, rows)?.follow(link, parent)?;
         }
-        Order::Text(directory) => {
-            let failure = write_text(
-                link,
-                profile,
-                directory.as_deref().map(Path::new),
-                destination,
-            )?;
-            link.tell(parent, &failure)?;
+        Order::Text => {
+            order_text(link)?;
+            text_merge::follow(link, parent, profile, &destination.job_key)?;
         }
     }
     Ok(None)
@@ -77,22 +69,24 @@ fn lead(
             xml::write_head(&unified.summary, &mut head)?;
             xml::write_tail(&unified.summary, &mut tail)?;
             let rows = unified.hand_down(link, profile, Renumbering::clone, head)?;
-            Share::gather(link, rows)?.lead(link, tail, destination, name)?
+            let outcome = Share::gather(link, rows)?.lead(link, tail, destination, name)?;
+            Outcome {
+                ranks: link.size(),
+                ..outcome
+            }
         }
         None => {
-            let mut outcome = Outcome::of(destination, |directory| {
-                Ok((
-                    files::clear_for_text(directory, &destination.job_key)?,
-                    directory.to_owned(),
-                ))
-            });
-            let failure = write_text(link, profile, outcome.path.as_deref(), destination)?;
-            outcome.failure = outcome.failure.or(failure);
-            outcome
+            order_text(link)?;
+            text_merge::lead(link, profile, destination)?
         }
     };
-    (outcome.ranks, outcome.remarks) = (link.size(), unified.remarks);
+    outcome.remarks.0.extend(unified.remarks.0);
     Ok(outcome)
+}
+
+fn order_text(link: &impl Link) -> io::Result<()> {
+    let mut children = link.children().into_iter().rev();
+    children.try_for_each(|child| link.tell(child, &Order::Text))
 }
 
 impl Unified {
@@ -128,36 +122,6 @@ impl Unified {
         xml::write_threads(&profile.threads, &in_file(&self.own_ids), &mut text)?;
         Ok(text)
     }
-}
-
-/// Has this subtree write its text profiles, and tells of the first rank that had trouble.
-fn write_text(
-    link: &impl Link,
-    profile: &Profile,
-    directory: Option<&Path>,
-    own: &Destination,
-) -> io::Result<Option<String>> {
-    for child in link.children().into_iter().rev() {
-        link.tell(child, &Order::Text(directory.map(OsString::from)))?;
-    }
-    let directories = directory
-        .into_iter()
-        .map(Path::to_owned)
-        .chain(own.directories.iter().cloned());
-    let destination = Destination {
-        directories: directories.collect(),
-        ..own.clone()
-    };
-    let (used, failure) = destination
-        .try_each(|directory| files::write_text(directory, profile).map(|()| directory.to_owned()));
-    let mut failure = failure.map(|cause| match used {
-        Some(other) => format!("rank {} {cause}; its files are in {other:?}", link.rank()),
-        None => format!("rank {} {cause}; its profile is lost", link.rank()),
-    });
-    for child in link.children() {
-        failure = failure.or(link.hear(child)?);
-    }
-    Ok(failure)
 }
 
 #[cfg(test)]

@@ -8,7 +8,10 @@ mod parts;
 mod report;
 mod roll_call;
 mod shared_file;
+mod text_files;
+mod text_merge;
 mod tree;
+pub mod unrecorded;
 
 use std::io;
 

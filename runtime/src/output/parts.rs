@@ -2,22 +2,25 @@
 //!
 //! Each leaves its profile in a directory of parts, and whoever gets that directory's lock folds the
 //! parts into the job's profile. Folding is repeated for ranks that come late, so nobody waits for
-//! them. Parts are ordinary profiles, which stay readable if the job dies before they are folded.
+//! them. If the job dies before all parts are folded, readers take them with the profile.
 
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rankprof_profile::input::parts::{self, Origin};
 use rankprof_profile::input::{Input, Wanted};
-use rankprof_profile::{Definitions, Profile, Summary, names, xml};
+use rankprof_profile::{Definitions, Profile, Summary, xml};
 
 use super::Job;
 use super::directory::Destination;
-use super::files::{self, Draft};
+use super::files::{Draft, Placed};
 use super::report::{self, Outcome, Remarks};
+use super::text_files::{self, Staging};
 use crate::host::say;
-use crate::process::SETTINGS;
+use crate::process::{SETTINGS, START};
 
 /// How long a rank stays for another to fold its part. A launcher kills the whole job as soon as
 /// one rank exits with an error.
@@ -33,11 +36,10 @@ impl Part {
     pub fn leave(job: Job, profile: &Profile) -> Option<Self> {
         let (path, failure) = Destination::from_settings(&job).try_each(|parent| {
             let draft = Draft::write(parent, |out| xml::write_profile(profile, out))?;
-            let directory = parent.join(format!("tauprofile-parts-{}", job.key));
-            let path = directory.join(format!("rank-{}.xml", job.rank));
+            let path = parts::path(parent, &job.key, job.rank);
             // The rank that folds removes the directory whenever it is empty.
             loop {
-                fs::create_dir_all(&directory)?;
+                fs::create_dir_all(path.parent().unwrap_or(parent))?;
                 match fs::rename(draft.path(), &path) {
                     Err(error) if error.kind() == ErrorKind::NotFound && draft.path().exists() => {}
                     moved => return moved.map(|()| path),
@@ -55,7 +57,6 @@ impl Part {
         let directory = self.path.parent().unwrap_or(&self.path);
         let lock = directory.join("folding");
         let since = Instant::now();
-        let mut told = None;
         let mut has_work = self.path.exists();
         while has_work {
             if fs::create_dir(&lock).is_err() {
@@ -63,33 +64,30 @@ impl Part {
                 has_work = self.path.exists() && since.elapsed() < PATIENCE;
                 continue;
             }
-            let parts = parts_in(directory);
-            let outcome = (!parts.is_empty()).then(|| self.fold_parts(&parts));
-            let is_folded = outcome
-                .as_ref()
-                .is_some_and(|outcome| outcome.path.is_some());
+            let parts = parts::list(directory);
+            let is_folded = !parts.is_empty() && self.fold_and_tell(&parts, directory);
             if is_folded {
                 parts.iter().for_each(|part| drop(fs::remove_file(part)));
             }
             let _ = fs::remove_dir(&lock);
             // Whoever came meanwhile may have run out of patience.
-            has_work =
-                fs::remove_dir(directory).is_err() && is_folded && !parts_in(directory).is_empty();
-            told = outcome.or(told);
+            has_work = fs::remove_dir(directory).is_err()
+                && is_folded
+                && !parts::list(directory).is_empty();
         }
-        match told {
-            Some(Outcome {
-                path: None,
-                failure: Some(failure),
-                ..
-            }) => {
-                say(format!(
-                    "{failure}; each rank's profile is in {directory:?}"
-                ));
-            }
-            Some(outcome) => outcome.tell(&self.job),
-            None => {}
+    }
+
+    /// It speaks under the lock, so that the lines come in the order of the folds, and before the
+    /// parts are gone, which lets their ranks end the job.
+    fn fold_and_tell(&self, parts: &[PathBuf], directory: &Path) -> bool {
+        let outcome = self.fold_parts(parts);
+        match (&outcome.path, &outcome.failure) {
+            (None, Some(failure)) => say(format!(
+                "{failure}; each rank's profile is in {directory:?}"
+            )),
+            _ => outcome.tell(&self.job),
         }
+        outcome.path.is_some()
     }
 
     fn fold_parts(&self, parts: &[PathBuf]) -> Outcome {
@@ -97,25 +95,29 @@ impl Part {
         let mut census = Census::default();
         let mut outcome = match &destination.merged_name {
             Some(name) => Outcome::of(&destination, |directory| {
-                let path = directory.join(name);
-                let begun = Some(&path).filter(|path| self.was_begun(path));
-                let sources: Vec<&PathBuf> = begun.into_iter().chain(parts).collect();
+                let usual = directory.join(name);
+                let begun = self.begun(&usual);
                 let draft;
-                (draft, census) = concatenate(&sources, directory)?;
-                let earlier = match begun {
-                    Some(_) => draft.replace(&path).map(|()| None),
-                    None => draft.publish(&path),
-                };
-                Ok((earlier?, path))
+                (draft, census) = concatenate(&[begun.as_slice(), parts].concat(), directory)?;
+                match begun {
+                    Some(path) => draft.replace(&path).map(|()| Placed {
+                        path,
+                        earlier: None,
+                    }),
+                    None => draft.publish(&usual),
+                }
             }),
             None => Outcome::of(&destination, |directory| {
-                let earlier = files::clear_for_text(directory, &self.job.key)?;
+                let staging = Staging::create(directory)?;
                 census = Census::default();
                 for_each_block(parts, |block| {
                     census.add(block);
-                    files::write_text(directory, block)
+                    text_files::write(staging.path(), block)
                 })?;
-                Ok((earlier, directory.to_owned()))
+                let placed = staging.publish(&self.job.key)?;
+                // With those of earlier folds.
+                census.ranks = text_files::ranks_in(&placed.path).unwrap_or(census.ranks);
+                Ok(placed)
             }),
         };
         // Rank 0 gave its warnings when the job started.
@@ -126,46 +128,21 @@ impl Part {
         outcome
     }
 
-    /// Whether a file is this job's profile, from an earlier fold.
-    fn was_begun(&self, path: &Path) -> bool {
-        let first = Input::open(path).and_then(|mut input| input.next_block(Wanted::ALL));
-        let threads = first
-            .ok()
-            .flatten()
-            .map(|block| block.threads)
-            .unwrap_or_default();
-        threads.first().is_some_and(|thread| {
-            let started = thread
-                .metadata(names::START_TIME)
-                .and_then(|time| time.parse().ok());
-            thread.metadata(names::JOB) == Some(&self.job.key)
-                && started.is_some_and(is_near_our_start)
-        })
+    /// This job's profile from an earlier fold. It has a dated name if the usual one is another user's.
+    fn begun(&self, usual: &Path) -> Option<PathBuf> {
+        let ours = Origin {
+            key: self.job.key.clone(),
+            started: START.time,
+        };
+        let is_ours = |path: &Path| Origin::of(path).is_some_and(|origin| origin.is(&ours));
+        if usual.metadata().ok()?.uid() == rustix::process::geteuid().as_raw() {
+            return is_ours(usual).then(|| usual.to_owned());
+        }
+        let stem = usual.file_stem()?.as_encoded_bytes();
+        let entries = fs::read_dir(usual.parent()?).ok()?.flatten();
+        let alike = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(stem));
+        alike.map(|entry| entry.path()).find(|path| is_ours(path))
     }
-}
-
-/// Launchers reuse their ids in time, and the clocks of a job's hosts differ a little.
-fn is_near_our_start(microseconds_since_1970: u64) -> bool {
-    let started = std::time::UNIX_EPOCH + Duration::from_micros(microseconds_since_1970);
-    let apart = crate::process::START
-        .time
-        .duration_since(started)
-        .unwrap_or_else(|error| error.duration());
-    apart < Duration::from_secs(600)
-}
-
-/// In the order of their ranks.
-fn parts_in(directory: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(directory)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let mut parts: Vec<PathBuf> = paths
-        .filter(|path| path.extension().is_some_and(|ending| ending == "xml"))
-        .collect();
-    parts.sort_by(|a, b| (a.as_os_str().len(), a).cmp(&(b.as_os_str().len(), b)));
-    parts
 }
 
 /// Who is in the folded profile, and what they have to say.
@@ -186,7 +163,7 @@ impl Census {
 }
 
 /// Writes several profiles as one. It reads each twice, so as to hold one block at a time.
-fn concatenate(sources: &[&PathBuf], directory: &Path) -> io::Result<(Draft, Census)> {
+fn concatenate(sources: &[PathBuf], directory: &Path) -> io::Result<(Draft, Census)> {
     let (mut summary, mut census, mut ids) = (Summary::default(), Census::default(), Vec::new());
     for_each_block(sources, |block| {
         census.add(block);
@@ -208,17 +185,15 @@ fn concatenate(sources: &[&PathBuf], directory: &Path) -> io::Result<(Draft, Cen
 }
 
 fn for_each_block(
-    sources: &[impl AsRef<Path>],
+    sources: &[PathBuf],
     mut take: impl FnMut(&Profile) -> io::Result<()>,
 ) -> io::Result<()> {
-    for source in sources {
-        let mut input = Input::open(source.as_ref()).map_err(io::Error::other)?;
-        while let Some(block) = input.next_block(Wanted::ALL).map_err(io::Error::other)? {
-            take(&Profile {
-                definitions: Definitions::clone(&block.definitions),
-                threads: block.threads,
-            })?;
-        }
+    let mut input = Input::of_files(sources);
+    while let Some(block) = input.next_block(Wanted::ALL).map_err(io::Error::other)? {
+        take(&Profile {
+            definitions: Definitions::clone(&block.definitions),
+            threads: block.threads,
+        })?;
     }
     Ok(())
 }

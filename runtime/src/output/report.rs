@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::directory::{self, Destination};
+use super::files::Placed;
 use crate::host::say;
 use crate::process::SETTINGS;
 
@@ -82,13 +83,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Tries `write` in each directory. It gives where an earlier profile went, and the new one's path.
-    pub fn of(
-        destination: &Destination,
-        write: impl FnMut(&Path) -> io::Result<(Option<PathBuf>, PathBuf)>,
-    ) -> Self {
+    /// Tries `write` in each directory.
+    pub fn of(destination: &Destination, write: impl FnMut(&Path) -> io::Result<Placed>) -> Self {
         let (written, failure) = destination.try_each(write);
-        let (earlier, path) = written.unzip();
+        let (earlier, path) = written.map(|placed| (placed.earlier, placed.path)).unzip();
         Self {
             path,
             is_text: destination.merged_name.is_none(),

@@ -104,8 +104,7 @@ impl Share {
                     link_failure = Some(error);
                     Err(io::ErrorKind::NotConnected.into())
                 });
-            let path = directory.join(name);
-            Ok((draft?.publish(&path)?, path))
+            draft?.publish(&directory.join(name))
         });
         self.dismiss(link)?;
         link_failure.map_or(Ok(outcome), Err)

@@ -70,6 +70,7 @@ impl Recorder {
         stack_end: usize,
     ) -> Option<Self> {
         let (offset, record) = ARENA.allocate::<ThreadRecord>()?;
+        record.started.set(started);
         record.purged_at.set(header.purged_at.get());
         let (path, node) = Record(record).add_node(0, root)?;
         node.started.set(started);

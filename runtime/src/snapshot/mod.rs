@@ -29,7 +29,8 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
         .header()
         .filter(|header| header.magic.get() == MAGIC)?;
     let depth = settings.call_paths.then_some(settings.call_path_depth);
-    let mut timers = timers::Rows::new(arena, Timescale::of(header), depth);
+    let timescale = Timescale::of(header);
+    let mut timers = timers::Rows::new(arena, timescale, depth);
     let mut events = IndexSet::new();
     let mut threads = Vec::new();
     for ((_, record), thread) in arena.list(&header.threads).into_iter().zip(0..) {
@@ -46,6 +47,18 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
         if purged_at.is_none() {
             profile.events =
                 events::rows(arena, record, &mut events, |node| timers.path_name(node));
+        }
+        let times = profile.values.iter().map(|value| value.inclusive);
+        if let (1.., Some(root_time)) = (thread, times.reduce(f64::max)) {
+            let started = record.started.get().max(header.purged_at.get());
+            let start = timescale.microseconds(started.saturating_sub(timescale.start));
+            let life = [
+                (names::THREAD_START, start),
+                (names::THREAD_END, start + root_time),
+            ];
+            profile.metadata = life
+                .map(|(name, time)| (name.to_owned(), format!("{time:.3}")))
+                .into();
         }
         // A thread that ended before a purge has nothing left.
         if thread == 0 || !profile.timers.is_empty() {
@@ -68,6 +81,8 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
 /// The moment of a snapshot, and the length of a tick.
 #[derive(Clone, Copy)]
 pub struct Timescale {
+    /// The tick at which the process started.
+    start: u64,
     now: u64,
     microseconds_per_tick: f64,
 }
@@ -84,6 +99,7 @@ impl Timescale {
         };
         let now = Moment::now();
         Self {
+            start: start.ticks(clock),
             now: now.ticks(clock),
             microseconds_per_tick: now.microseconds_per_tick(start, clock),
         }

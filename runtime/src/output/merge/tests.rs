@@ -114,17 +114,7 @@ fn named_rows<'a>(
         .collect()
 }
 
-fn assert_merges(size: u32, bulk: usize, shares_disk: bool, unwritable: &[&str]) {
-    let scratch = tempfile::tempdir().unwrap();
-    let destination = Destination {
-        job_key: String::new(),
-        directories: unwritable
-            .iter()
-            .map(PathBuf::from)
-            .chain([scratch.path().into()])
-            .collect(),
-        merged_name: Some("tauprofile.xml".to_owned()),
-    };
+fn simulate(size: u32, bulk: usize, shares_disk: bool, destination: &Destination) -> Outcome {
     let mailboxes = Mutex::default();
     let run_rank = |rank| {
         let link = Simulated {
@@ -137,14 +127,28 @@ fn assert_merges(size: u32, bulk: usize, shares_disk: bool, unwritable: &[&str])
             &link,
             &profile_of(rank, bulk),
             Remarks::default(),
-            &destination,
+            destination,
         )
         .unwrap()
     };
-    let outcome = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         (1..size).for_each(|rank| drop(scope.spawn(move || run_rank(rank))));
         run_rank(0).unwrap()
-    });
+    })
+}
+
+fn assert_merges(size: u32, bulk: usize, shares_disk: bool, unwritable: &[&str]) {
+    let scratch = tempfile::tempdir().unwrap();
+    let destination = Destination {
+        job_key: String::new(),
+        directories: unwritable
+            .iter()
+            .map(PathBuf::from)
+            .chain([scratch.path().into()])
+            .collect(),
+        merged_name: Some("tauprofile.xml".to_owned()),
+    };
+    let outcome = simulate(size, bulk, shares_disk, &destination);
     assert_eq!(outcome.failure.is_some(), !unwritable.is_empty());
     assert_eq!(std::fs::read_dir(&scratch).unwrap().count(), 1);
 
@@ -182,4 +186,26 @@ fn writers_that_cannot_reach_the_file_relay_their_text() {
 #[test]
 fn a_large_job_falls_back_to_another_directory() {
     assert_merges(20, 400_000, true, &["/proc/absent"]);
+}
+
+/// In the first directory, a path has room for `profile.9.0.0` but not for `profile.10.0.0`.
+#[test]
+fn text_profiles_all_follow_a_rank_that_cannot_write() {
+    let scratch = tempfile::tempdir().unwrap();
+    let length = libc::PATH_MAX as usize - "/.rankprof-draft-123456/profile.10.0.0".len();
+    let mut cramped = scratch.path().to_owned();
+    while let room @ 1.. = length - cramped.as_os_str().len() {
+        cramped.push("d".repeat(if room > 200 { 100 } else { room - 1 }));
+    }
+    let roomy = scratch.path().join("roomy");
+    let destination = Destination {
+        job_key: "key".to_owned(),
+        directories: vec![cramped.clone(), roomy.clone()],
+        merged_name: None,
+    };
+    let outcome = simulate(11, 10, true, &destination);
+    assert!(outcome.failure.unwrap().ends_with("on rank 10"));
+    assert_eq!((outcome.path.as_ref(), outcome.ranks), (Some(&roomy), 11));
+    let files = [cramped, roomy].map(|directory| std::fs::read_dir(directory).unwrap().count());
+    assert_eq!(files, [0, 11]);
 }

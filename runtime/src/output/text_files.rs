@@ -1,0 +1,166 @@
+//! A job's text profiles, which are written out of sight and then take their place together.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rankprof_profile::{Profile, names, text};
+use tempfile::TempDir;
+
+use super::files::{self, Placed};
+
+/// A lock that has not changed hands for this long was left by a job that was killed.
+const LONGEST_HOLD: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// A hidden directory in the one that the profiles are meant for. Dropping it removes it.
+pub struct Staging(TempDir);
+
+impl Staging {
+    pub fn create(directory: &Path) -> io::Result<Self> {
+        fs::create_dir_all(directory)?;
+        let mut builder = tempfile::Builder::new();
+        builder
+            .prefix(files::DRAFT_PREFIX)
+            .permissions(Permissions::from_mode(0o777));
+        builder
+            .tempdir_in(directory)
+            .map(Self)
+            .map_err(files::cause)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Moves the files to their directory, where they join those of the same job and displace any other.
+    pub fn publish(self, job_key: &str) -> io::Result<Placed> {
+        let directory = self.path().parent().unwrap_or(self.path());
+        let _lock = Lock::take(directory);
+        let (staged, present) = (profiles_in(self.path())?, profiles_in(directory)?);
+        let is_ours = |name: &OsString| {
+            fs::read_to_string(directory.join(name)).is_ok_and(|text| text.contains(job_key))
+        };
+        // The first name is that of a main thread, which has the job's key.
+        let is_begun = present.first().is_some_and(is_ours)
+            && staged
+                .iter()
+                .all(|name| present.binary_search(name).is_err());
+        let displaced = if is_begun { &[] } else { &present[..] };
+        let (path, earlier) = match move_to_dated(directory, displaced) {
+            // They are another user's, in a directory such as /tmp.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                (reserve_dated(self.path())?, None)
+            }
+            moved => {
+                let earlier = moved?;
+                let merged = files::move_aside(&directory.join(names::MERGED_FILE));
+                (directory.to_owned(), earlier.or(merged.ok().flatten()))
+            }
+        };
+        move_all(&staged, self.path(), &path)?;
+        Ok(Placed { path, earlier })
+    }
+}
+
+/// Writes one rank's files.
+pub fn write(staging: &Path, profile: &Profile) -> io::Result<()> {
+    profile.threads.iter().try_for_each(|thread| {
+        let file = File::create(staging.join(text::file_name(thread.id)))?;
+        files::fill_and_close(file, |out| {
+            text::write_thread(&profile.definitions, thread, 0, out)
+        })
+    })
+}
+
+/// How many ranks have their files in a directory.
+pub fn ranks_in(directory: &Path) -> io::Result<u32> {
+    let threads = profiles_in(directory)?
+        .into_iter()
+        .filter_map(|name| text::thread_of(name.to_str()?));
+    Ok(threads.filter(|id| id.thread == 0).count() as u32)
+}
+
+/// Moves a directory's text profiles, if it has any, and tells where to.
+pub fn move_aside(directory: &Path) -> io::Result<Option<PathBuf>> {
+    if profiles_in(directory)?.is_empty() {
+        return Ok(None);
+    }
+    let _lock = Lock::take(directory);
+    move_to_dated(directory, &profiles_in(directory)?)
+}
+
+fn move_to_dated(directory: &Path, names: &[OsString]) -> io::Result<Option<PathBuf>> {
+    let Some(first) = names.first() else {
+        return Ok(None);
+    };
+    let aside = reserve_dated(&directory.join(first))?;
+    move_all(names, directory, &aside).inspect_err(|_| drop(fs::remove_dir(&aside)))?;
+    Ok(Some(aside))
+}
+
+fn reserve_dated(beside: &Path) -> io::Result<PathBuf> {
+    files::reserve_dated(beside, "profiles", "", |path| fs::create_dir(path))
+}
+
+/// Moves all of the files, or else puts back those that it has moved.
+fn move_all(names: &[OsString], from: &Path, to: &Path) -> io::Result<()> {
+    for (moved, name) in names.iter().enumerate() {
+        fs::rename(from.join(name), to.join(name)).inspect_err(|_| {
+            for name in &names[..moved] {
+                let _ = fs::rename(to.join(name), from.join(name));
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// Sorted.
+fn profiles_in(directory: &Path) -> io::Result<Vec<OsString>> {
+    let names = fs::read_dir(directory)?
+        .flatten()
+        .map(|entry| entry.file_name());
+    let mut names: Vec<_> = names
+        .filter(|name| name.to_str().and_then(text::thread_of).is_some())
+        .collect();
+    names.sort_unstable();
+    Ok(names)
+}
+
+/// A directory, since making one is atomic also where `flock` does not reach other hosts.
+struct Lock(PathBuf);
+
+impl Lock {
+    /// `None` if it cannot be had in time. The caller goes on without, as the job must end.
+    fn take(directory: &Path) -> Option<Self> {
+        let path = directory.join(".rankprof-lock");
+        let since = Instant::now();
+        let (mut holder, mut held_since) = (None, since);
+        while since.elapsed() < LONGEST_WAIT {
+            match fs::create_dir(&path) {
+                Ok(()) => return Some(Self(path)),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                Err(_) => return None,
+            }
+            let made = path.metadata().and_then(|lock| lock.modified()).ok();
+            if made != holder {
+                (holder, held_since) = (made, Instant::now());
+            } else if held_since.elapsed() > LONGEST_HOLD
+                && fs::remove_dir(&path).is_err_and(|error| error.kind() != ErrorKind::NotFound)
+            {
+                return None;
+            }
+            std::thread::sleep(held_since.elapsed() / 16 + Duration::from_millis(1));
+        }
+        None
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.0);
+    }
+}
