@@ -40,7 +40,12 @@ impl Output {
             .prefix(".rankprof-pack-")
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(directory_of(path))
-            .map_err(|cause| format!("cannot write in its directory: {}", cause.kind()))?;
+            .map_err(|cause| match cause.kind() {
+                io::ErrorKind::NotFound => {
+                    format!("the directory {:?} does not exist", directory_of(path))
+                }
+                kind => format!("cannot write in its directory: {kind}"),
+            })?;
         Ok(Self(RefCell::new(State {
             file: BufWriter::with_capacity(1 << 18, file),
             unchecked: 0..0,

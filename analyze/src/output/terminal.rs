@@ -9,10 +9,12 @@ use super::shorten::{elide_middle, shorten};
 use super::{Cell, Report, Table, printable};
 
 const GAP: usize = 2;
-/// Optional columns are dropped until names have this much room.
+/// Columns are dropped until names have this much room: the optional ones, then those on the right.
 const ROOM_FOR_NAMES: usize = 32;
 /// On a terminal too narrow even for this, lines overflow: numbers are never cut.
 const LEAST_ROOM: usize = 12;
+/// So many columns stay, besides the names.
+const LEAST_COLUMNS: usize = 2;
 
 /// With no `width`, as in a pipe, nothing is shortened or dropped.
 pub(super) fn write(report: &Report, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
@@ -90,16 +92,21 @@ fn write_table(table: &Table, width: usize, out: &mut dyn Write) -> io::Result<(
     columns.sort_by_key(is_name);
     let last = columns.pop_if(|last| !last.is_numeric);
     for column in columns.iter_mut().filter(|column| !column.is_numeric) {
-        column.width = column.width.min(ROOM_FOR_NAMES.max(width / 3));
+        let most = ROOM_FOR_NAMES.max(width / 3).min(width / 5 * 2);
+        column.width = column.width.min(most.max(LEAST_ROOM));
     }
 
     let used = |columns: &[Column]| columns.iter().map(|c| c.width + GAP).sum::<usize>();
     let wanted = last.as_ref().map_or(0, |c| c.width.min(ROOM_FOR_NAMES));
     let spare = if last.is_none() { GAP } else { 0 };
+    let is_too_wide = |columns: &[Column]| (used(columns) + wanted).saturating_sub(spare) > width;
     for optional in table.optional {
-        if (used(&columns) + wanted).saturating_sub(spare) > width {
+        if is_too_wide(&columns) {
             columns.retain(|column| table.columns[column.position] != *optional);
         }
+    }
+    while columns.len() > LEAST_COLUMNS && is_too_wide(&columns) {
+        columns.pop();
     }
 
     let room = width.saturating_sub(used(&columns)).max(LEAST_ROOM);

@@ -1,5 +1,7 @@
 //! What comes before any timer: the run, what is wrong with its profile, and where the time went.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use rankprof_profile::kind::TimerKind;
 use rankprof_profile::statistics::{Note, RankSet, Run};
 
@@ -28,6 +30,7 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
     let metrics = &context.definitions.metrics;
     let facts = [
         ("Command", run.command.clone()),
+        ("Started", run.started.and_then(date)),
         ("Only", selection.threads()),
         ("Under", selection.under.clone()),
         ("Size", Some(size.join(", "))),
@@ -36,6 +39,15 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
     ];
     let known = |(label, value): (_, Option<_>)| Some((label, value?));
     facts.into_iter().filter_map(known).collect()
+}
+
+fn date(microseconds_since_1970: u64) -> Option<String> {
+    /// RFC 3339 ends with the year 9999.
+    const LAST: Duration = Duration::from_secs(253_402_300_799);
+    let since =
+        Some(Duration::from_micros(microseconds_since_1970)).filter(|&since| since <= LAST)?;
+    let text = humantime::format_rfc3339_seconds(UNIX_EPOCH + since).to_string();
+    Some(text.replace('T', " ").replace('Z', " UTC"))
 }
 
 /// What the profile lacks, and what the runtime noted.
@@ -123,11 +135,19 @@ pub(super) fn phases(context: &Context) -> Table<'static> {
         None if phases.before_and_after.is_some() => "between MPI_Init and MPI_Finalize",
         None => "outside start-up and shutdown",
     };
+    // Only our own profiles tell the time before and after.
+    let footnote = match (wall, phases.shutdown.and(phases.before_and_after)) {
+        (None, _) => Some("The profile has no wall-clock metric."),
+        (_, Some(_)) => {
+            Some("Shutdown leaves out MPI's own, which comes after the profile is taken.")
+        }
+        _ => None,
+    };
     Table {
         title: format!("Time of a rank, with its share of the time {span}"),
         columns: [&["phase", "share"], values, &["worst_rank"]].concat(),
         rows: rows.collect(),
-        optional: &["stddev", "median", "min"],
-        footnote: (wall.is_none()).then(|| "The profile has no wall-clock metric.".to_owned()),
+        optional: &["stddev", "median", "min", "worst_rank"],
+        footnote: footnote.map(str::to_owned),
     }
 }

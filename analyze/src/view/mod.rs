@@ -207,7 +207,10 @@ impl<'a> Context<'a> {
     }
 
     fn is_in_group(&self, timer: &Timer) -> bool {
-        (self.options.group.as_ref()).is_none_or(|group| timer.in_group(group))
+        (self.options.group.as_ref()).is_none_or(|group| {
+            let mut groups = timer.groups.split('|');
+            groups.any(|own| own.trim().eq_ignore_ascii_case(group))
+        })
     }
 
     /// Whether people see the spread over threads, because there are no ranks to compare.
@@ -264,6 +267,14 @@ impl<'a> Context<'a> {
             words.push_str("; a rank counts as its slowest thread");
         }
         words
+    }
+
+    /// The end of the title of a table with shares.
+    fn share_of(&self) -> &'static str {
+        match self.options.selection.under {
+            Some(_) => "; share of all under the timer",
+            None => "; share of the whole run",
+        }
     }
 
     /// The rank with the largest value, where there is a choice.

@@ -33,7 +33,10 @@ pub(super) fn table<'a>(context: &Context<'a>, kind: Option<TimerKind>) -> Resul
     };
     let mut table = spreads(context, &entries, shown);
     let (metric, over) = (context.metric_name(), context.over_population());
-    table.title = format!("{noun} by {shown_name} {metric}{over}");
+    table.title = format!(
+        "{noun} by {shown_name} {metric}{over}{}",
+        context.share_of()
+    );
     table.footnote = Some(match &options.group {
         Some(group) => format!("None is in the group {group}."),
         None => if_none.to_owned(),
@@ -56,6 +59,10 @@ pub(super) fn table<'a>(context: &Context<'a>, kind: Option<TimerKind>) -> Resul
     let mut hidden = vec!["total"];
     if is_single {
         hidden.extend(SPREAD_COLUMNS);
+        table.optional = match shown {
+            Quantity::Inclusive(_) => &["exclusive", "calls"],
+            _ => &["inclusive", "calls"],
+        };
     } else {
         hidden.push(shown_name);
     }
@@ -111,6 +118,10 @@ fn spreads<'a>(context: &Context<'a>, entries: &[Entry<'a>], shown: Quantity) ->
             "its_fastest",
             "ranks",
             "threads",
+            "stddev",
+            "median",
+            "min",
+            "worst",
         ],
         ..Table::default()
     }
@@ -180,7 +191,7 @@ pub(super) fn single_calls<'a>(context: &Context<'a>) -> Result<Table<'a>> {
             "timer", "calls", "total", "min", "max", "mean", "median", "p99", "bytes",
         ],
         rows: rows.collect(),
-        optional: &["total"],
+        optional: &["total", "min", "median", "p99", "bytes"],
         footnote: Some("There are none. Only rankprof's merged profiles hold them.".to_owned()),
     };
     let options = context.options;

@@ -143,7 +143,10 @@ pub(super) fn table<'a>(context: &Context<'a>, by_role: ThreadsByRole) -> Result
 
     let (metric, over) = (context.metric_name(), context.over_population());
     let mut table = Table {
-        title: format!("Call tree by inclusive {metric}{over}"),
+        title: format!(
+            "Call tree by inclusive {metric}{over}{}",
+            context.share_of()
+        ),
         columns: vec![
             "timer",
             "depth",

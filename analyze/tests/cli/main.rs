@@ -3,7 +3,9 @@
 mod bad_input;
 mod corpus;
 mod export;
+mod format_1;
 mod pack;
+mod parts;
 mod round_trip;
 mod select;
 mod support;

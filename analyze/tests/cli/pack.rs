@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::{self, Write};
 
 use crate::support::{Scratch, job, xml_of};
 
@@ -45,7 +46,7 @@ fn only_an_earlier_pack_is_replaced() {
     scratch.fails("pack . -o run.ppk", "not written yet");
     scratch.fails(
         "pack . -o nowhere/run.parquet",
-        "nowhere/run.parquet: cannot write",
+        "nowhere/run.parquet: the directory \"nowhere\" does not exist",
     );
     assert_eq!(scratch.read("notes.txt"), b"keep me");
 }
@@ -72,4 +73,18 @@ fn a_directory_with_one_pack_is_an_input() {
     assert_eq!(scratch.ok("view ."), expected);
     scratch.ok("pack a.parquet -o b.parquet");
     scratch.fails("view .", "name one of a.parquet, b.parquet");
+}
+
+#[test]
+fn a_pack_in_a_pipe_is_refused_as_such() {
+    let scratch = Scratch::of(&job());
+    scratch.ok("pack .");
+    let (reader, mut writer) = io::pipe().unwrap();
+    writer
+        .write_all(&scratch.read("tauprofile.parquet")[..100])
+        .unwrap();
+    drop(writer);
+    let output = scratch.command("view /dev/stdin").stdin(reader).output();
+    let message = String::from_utf8(output.unwrap().stderr).unwrap();
+    assert!(message.contains("through a pipe"), "{message}");
 }

@@ -17,8 +17,9 @@ outside MPI       75.0%   600 us   900 us   750 us   750 us  112 us           3
 start-up              -   500 us   500 us   500 us   500 us       0           0
 shutdown              -  70.0 us  70.0 us  70.0 us  70.0 us       0           0
 before and after      -  30.0 us  30.0 us  30.0 us  30.0 us       0           0
+Shutdown leaves out MPI's own, which comes after the profile is taken.
 
-Timers by exclusive TIME, over the ranks that ran each
+Timers by exclusive TIME, over the ranks that ran each; share of the whole run
 share     min     max    mean  median  stddev  worst  calls  timer
 31.2%  500 us  500 us  500 us  500 us       0      0      1  MPI_Init()
 26.2%  130 us  530 us  420 us  510 us  168 us      1      1  .TAU application
@@ -174,7 +175,7 @@ fn rows_are_sorted_and_selected() {
     assert_eq!(names("--sort inclusive --top 2"), ".TAU application solve");
     assert_eq!(names("--sort name --reverse --top 2"), "solve report");
     assert_eq!(
-        names("--group MPI --sort calls"),
+        names("--group mpi --sort calls"),
         "MPI_Send() MPI_Init() MPI_Finalize()"
     );
     scratch.fails(
@@ -256,4 +257,92 @@ fn names_fit_the_width_and_stay_text() {
         markdown.contains(r"| a\\u{9b}2J\\nb\|\<i\> |"),
         "{markdown}"
     );
+}
+
+#[test]
+fn threads_that_ran_one_after_another_add_up() {
+    let mut job = Builder::default();
+    job.thread(0, 0).timer("~", 1, 1000, 1000);
+    for (thread, start, time) in [(1, 0, 300), (2, 100, 350), (3, 400, 200), (4, 700, 100)] {
+        job.thread(0, thread)
+            .metadata(names::THREAD_START, start)
+            .metadata(names::THREAD_END, start + time)
+            .timer("~", 1, 0, time)
+            .path("~ => MPI_Recv()", 1, time, time);
+    }
+    job.thread(1, 0).timer("~", 1, 1000, 1000);
+    let scratch = Scratch::of(&job);
+    let shown = |options, names| columns(&scratch.csv(&format!("view . {options}")), names);
+    assert_eq!(shown("--show phases", "phase,max")[2], "in MPI,600");
+    assert_eq!(
+        shown("--show phases --under MPI_Recv", "phase,max")[0],
+        "wall time,600"
+    );
+    assert_eq!(shown("--show tree --filter recv", "max,calls")[2], "600,3");
+    assert!(
+        scratch
+            .ok("view . --show timers --filter recv")
+            .contains("30.0%  600 us")
+    );
+    assert_eq!(
+        shown("--show timers --filter recv", "threads,max")[2],
+        "4,350"
+    );
+}
+
+#[test]
+fn calls_outside_the_work_are_not_time_in_mpi() {
+    let phases =
+        |job: &Builder| columns(&Scratch::of(job).csv("view . --show phases"), "phase,max");
+    let mut job = Builder::default();
+    job.thread(0, 0)
+        .metadata(names::WORK_TIME, 100)
+        .timer("~", 1, 90, 1000)
+        .timer("MPI_Init()", 1, 500, 500)
+        .timer("MPI_Finalize()", 1, 10, 310)
+        .timer("MPI_Barrier()", 2, 340, 340);
+    assert_eq!(phases(&job)[1..3], ["work,100", "in MPI,40"]);
+    job.timer("MPI_Session_init()", 1, 50, 50)
+        .timer("MPI_Session_finalize()", 1, 10, 10);
+    assert_eq!(
+        phases(&job)[1..],
+        [
+            "work,130",
+            "in MPI,40",
+            "outside MPI,90",
+            "start-up,550",
+            "shutdown,320"
+        ]
+    );
+}
+
+#[test]
+fn the_heading_has_the_date_and_text_profiles_hide_an_earlier_run() {
+    let mut job = job();
+    job.metadata(names::START_TIME, 1_700_000_000_000_000_u64);
+    let scratch = Scratch::of(&job);
+    assert!(
+        scratch
+            .ok("view .")
+            .contains("\nStarted    2023-11-14 22:13:20 UTC\n")
+    );
+    let dated = scratch.path("tauprofile-2023-11-14T221321Z.xml");
+    std::fs::rename(scratch.path("tauprofile.xml"), dated).unwrap();
+    scratch.write("profile.0.0.0", "");
+    assert!(!scratch.output("view .").status.success());
+}
+
+#[test]
+fn a_narrow_table_drops_columns_before_it_shortens_names() {
+    let mut job = job();
+    job.path("~ => MPI_Neighbor_allgather()", 1, 9, 9);
+    let scratch = Scratch::of(&job);
+    for width in [44, 60, 70] {
+        for view in "summary tree paths calls messages matrix events metadata".split(' ') {
+            let text = scratch.ok(&format!("view . --show {view} --width {width}"));
+            assert!(text.lines().all(|line| line.width() <= width), "{text}");
+        }
+        let text = scratch.ok(&format!("view . --width {width}"));
+        assert!(text.contains(" MPI_Neighbor_allgather()\n"), "{text}");
+    }
 }
