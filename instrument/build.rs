@@ -34,6 +34,8 @@ fn main() {
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     println!("cargo::rerun-if-changed={}", folder.display());
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name();
-    let paths = entries.into_iter().flatten().map(|entry| entry.into_path());
+    let paths = entries
+        .into_iter()
+        .map(|entry| entry.expect("the checkout is complete").into_path());
     paths.filter(|path| path.is_file()).collect()
 }

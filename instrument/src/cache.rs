@@ -94,6 +94,21 @@ impl Memo {
         (age < within).then(|| fs::read_to_string(path).ok())?
     }
 
+    /// True for just one of the processes that ask within that time.
+    pub fn is_first_in(&self, time: Duration) -> bool {
+        let Some(path) = &self.0 else { return true };
+        if self.recall(time).is_some() {
+            return false;
+        }
+        if path.exists() && self.recall(time).is_none() {
+            self.keep("");
+            return true;
+        }
+        let made = fs::create_dir_all(path.parent().unwrap_or(path))
+            .and_then(|()| fs::File::create_new(path));
+        !made.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+    }
+
     pub fn keep(&self, answer: &str) {
         if let Some(path) = &self.0 {
             // The only cost of a failure is that the question is asked again.

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use crate::cache::write_whole;
-use crate::compile::{COMPILER_NAMES, LinkFlags, Program};
+use crate::compile::{COMPILER_NAMES, LinkFlags};
 use crate::kit::Kit;
 use crate::{runtime, tau_exec};
 
@@ -74,15 +74,10 @@ const PACKAGE_FILES: [(&str, &str, &str); 3] = [
     ),
 ];
 
-/// What the wrappers add to a link, as quoted words.
+/// The flags that link the runtime, as quoted words.
 fn link_flags(root: &str) -> String {
-    let kit = Kit::at(root);
-    let flags = LinkFlags::new(
-        &kit.hooks(),
-        &kit.installed_stub(),
-        &Path::new(root).join("lib"),
-        Program::default(),
-    );
+    let stub = Kit::at(root).installed_stub();
+    let flags = LinkFlags::for_runtime(&stub, &Path::new(root).join("lib"));
     let words = flags.before.iter().chain(&flags.after);
     let quoted: Vec<String> = words
         .map(|word| format!("\"{}\"", word.display()))

@@ -2,6 +2,8 @@
 
 mod analysis;
 mod applications;
+mod build_systems;
+mod compilers;
 mod counts;
 mod fortran;
 mod harmless;

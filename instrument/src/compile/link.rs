@@ -37,22 +37,27 @@ impl LinkFlags {
             !folder.as_os_str().as_encoded_bytes().contains(&b':'),
             "a program cannot load {library:?}, as its path has a colon; move it"
         );
-        Ok(Self::new(
-            &kit.hooks(),
-            &kit.stub_of(&library)?,
-            folder,
-            program,
-        ))
+        let mut flags = Self::for_runtime(&kit.stub_of(&library)?, folder);
+        flags.add_hooks(&kit.hooks(), program);
+        Ok(flags)
     }
 
-    pub fn new(hooks: &Path, stub: &Path, runtime_folder: &Path, program: Program) -> Self {
-        // First, so that the runtime is ahead of the MPI wherever that is named.
-        let mut before = for_linker(&[
-            "--push-state".as_ref(),
-            "--no-as-needed".as_ref(),
-            stub.as_ref(),
-            "--pop-state".as_ref(),
-        ]);
+    /// Enough for MPI calls and manual timers.
+    pub fn for_runtime(stub: &Path, runtime_folder: &Path) -> Self {
+        Self {
+            // First, so that the runtime is ahead of the MPI wherever that is named.
+            before: for_linker(&[
+                "--push-state".as_ref(),
+                "--no-as-needed".as_ref(),
+                stub.as_ref(),
+                "--pop-state".as_ref(),
+            ]),
+            // Last, so that the folder hides none of the user's libraries.
+            after: for_linker(&["-rpath".as_ref(), runtime_folder.as_ref()]),
+        }
+    }
+
+    fn add_hooks(&mut self, hooks: &Path, program: Program) {
         let wrapped = [JUMPS, &[CATCH]].concat();
         // Some references come too late to draw a member from the archive: those behind libtool's
         // `-lc`, and those of the static libraries that the compiler appends.
@@ -63,12 +68,12 @@ impl LinkFlags {
         if program.has_call_hooks {
             wanted.extend(CALL_HOOKS.map(str::to_owned));
         }
-        before.push(format!("-Wl,--wrap={}", wrapped.join(",--wrap=")).into());
-        before.push(format!("-Wl,--undefined={}", wanted.join(",--undefined=")).into());
-        before.extend(for_linker(&[hooks.as_ref()]));
-        // Last, so that the folder hides none of the user's libraries.
-        let after = for_linker(&[hooks.as_ref(), "-rpath".as_ref(), runtime_folder.as_ref()]);
-        Self { before, after }
+        self.before
+            .push(format!("-Wl,--wrap={}", wrapped.join(",--wrap=")).into());
+        self.before
+            .push(format!("-Wl,--undefined={}", wanted.join(",--undefined=")).into());
+        self.before.extend(for_linker(&[hooks.as_ref()]));
+        self.after.extend(for_linker(&[hooks.as_ref()]));
     }
 }
 

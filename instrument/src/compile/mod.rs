@@ -19,7 +19,8 @@ use anyhow::Result;
 
 use self::compiler::Compiler;
 pub use self::language::{COMPILER_NAMES, Language};
-pub use self::link::{LinkFlags, Program};
+pub use self::link::LinkFlags;
+use self::link::Program;
 use self::notices::Notices;
 use self::options::{Options, Query};
 use self::plan::{Additions, Call};

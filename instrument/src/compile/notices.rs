@@ -22,9 +22,7 @@ impl Notices {
             return;
         }
         for notice in self.0 {
-            let memo = Memo::about(&[&notice]);
-            if request.stage == Stage::Link || memo.recall(QUIET_TIME).is_none() {
-                memo.keep("");
+            if Memo::about(&[&notice]).is_first_in(QUIET_TIME) || request.stage == Stage::Link {
                 eprintln!("instrument: {notice}");
             }
         }

@@ -121,48 +121,50 @@ impl Call<'_> {
         if !self.request.compiles() {
             return Ok(());
         }
-        let always_pipes = self
-            .compiler
-            .hidden_flags
-            .iter()
-            .any(|flag| flag == "-pipe");
-        match self.compiler.family {
-            // Also when it links: `-flto` wants the same assembler flags for all objects.
-            Family::Gcc if !always_pipes => {
-                additions.before.extend(record.through_assembler()?);
-                additions.forbids_pipe = true;
-            }
-            _ if self.request.stage != Stage::Compile => {}
+        let Self {
+            request, compiler, ..
+        } = self;
+        // Also when it links: `-flto` wants the same assembler flags for all objects.
+        let uses_assembler = compiler.family == Family::Gcc
+            && !compiler.hidden_flags.iter().any(|flag| flag == "-pipe");
+        if uses_assembler {
+            additions.before.extend(record.through_assembler()?);
+            additions.forbids_pipe = true;
+        }
+        if request.stage != Stage::Compile {
+            return Ok(());
+        }
+        let takes_header = matches!(compiler.family, Family::Gcc | Family::Clang)
+            && self.language != Language::Fortran
+            && request.preprocesses();
+        // The link drops the assembler flags if any object made with `-flto` lacks them.
+        if takes_header && (!uses_assembler || request.has_flag_starting("-flto")) {
             // After the user's, since only the first `-include` may be a precompiled header.
-            Family::Clang if self.request.preprocesses() => {
-                additions.after.extend(record.through_header()?);
-            }
-            _ => notices.add(
-                "with this compiler, give the select file when linking too, or it has no effect",
-            ),
+            additions.after.extend(record.through_header()?);
+        } else if !uses_assembler {
+            notices.add("this object cannot carry the select file; give it when linking too");
         }
         Ok(())
     }
 
     fn check_target(&self) -> Result<()> {
-        // Triples add the byte order to the name that Rust has for an architecture.
-        let ours = std::env::consts::ARCH.replace("powerpc", "p");
-        let theirs = self.compiler.architecture.as_ref();
-        let is_foreign = |name: &&String| {
-            !name
-                .replace("powerpc", "p")
-                .replace("ppc", "p")
-                .starts_with(&ours)
+        let chosen = self
+            .request
+            .last_value("--target=")
+            .and_then(|triple| triple.split('-').next());
+        let theirs = chosen.or(self.compiler.architecture.as_deref());
+        // Triples may add the byte order to the name that Rust has for an architecture.
+        let is_ours = |name: &str| {
+            name.replace("ppc", "powerpc")
+                .starts_with(std::env::consts::ARCH)
         };
-        if let Some(architecture) = theirs.filter(is_foreign) {
-            bail!(
-                "there is no runtime for {architecture}; add --rankprof-off to build without one"
-            );
-        }
-        ensure!(
-            !matches!(self.request.flags.iter().rfind(|flag| ["-m32", "-mx32", "-m64"].contains(&flag.as_str())), Some(flag) if flag != "-m64"),
-            "there is no runtime for 32-bit programs; add --rankprof-off to build without one"
-        );
-        Ok(())
+        let mut flags = self.request.flags.iter().map(String::as_str);
+        let word_size = flags.rfind(|flag| matches!(*flag, "-m32" | "-mx32" | "-m64"));
+        let target = match (theirs, word_size) {
+            (Some(name), _) if !is_ours(name) => name,
+            (_, Some("-m32" | "-mx32")) => "32-bit programs",
+            _ => return Ok(()),
+        };
+        bail!("there is no runtime for {target}; add --rankprof-off to build without one")
     }
 }

@@ -11,7 +11,7 @@ const TAKE_A_VALUE: &[&str] = &[
     "-dumpbase-ext", "-dumpdir", "-e", "-fintrinsic-modules-path", "-idirafter", "-imacros",
     "-imultilib", "-include", "-include-pch", "-iprefix", "-iquote", "-isysroot", "-isystem",
     "-iwithprefix", "-iwithprefixbefore", "-mllvm", "-module", "-module-dir", "-o", "-specs",
-    "-target", "-u", "-wrapper", "-z",
+    "-u", "-wrapper", "-z",
 ];
 
 /// The last step that the compiler takes.
@@ -94,6 +94,10 @@ impl Request {
             } else if word.starts_with("-xc") || word.starts_with("-xf") || word == "-xnone" {
                 // Not any `-x...`: Intel's name a processor.
                 declared = Input::declared(&word[2..]);
+            } else if word == "-target" {
+                request
+                    .flags
+                    .push(format!("--target={}", words.next().unwrap_or_default()));
             } else if word == "-Xlinker" {
                 if words.next().is_some_and(|value| value == "-r") {
                     request.stage = request.stage.min(Stage::PartialLink);

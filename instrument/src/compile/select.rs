@@ -50,14 +50,14 @@ impl Record {
         Ok(vec!["-Xassembler".into(), file.into()])
     }
 
-    /// For clang, which has no separate assembler.
+    /// For C and C++, also with clang, which has no separate assembler.
     pub fn through_header(&self) -> Result<Vec<OsString>> {
         let statements: String = (self.assembly().iter())
             .map(|line| format!("{:?}\n", format!("{line}\n")))
             .collect();
         let header = format!(
             "#if !defined __ASSEMBLER__ && !defined __NVPTX__ && !defined __AMDGCN__ && !defined __SPIR__\n\
-             #pragma clang system_header\n__asm__(\n{statements});\n#endif\n"
+             #pragma GCC system_header\n__asm__(\n{statements});\n#endif\n"
         );
         let file = cache::store("select.h", header.as_bytes())?;
         Ok(vec!["-include".into(), file.into()])

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(parts C CXX Fortran)
+find_package(MPI REQUIRED)
+
+add_library(c_part STATIC c_part.c)
+add_library(cxx_part SHARED cxx_part.cpp)
+target_precompile_headers(cxx_part PRIVATE <cstddef>)
+add_executable(app main.c fortran_part.f90)
+target_link_libraries(app PRIVATE c_part cxx_part MPI::MPI_C MPI::MPI_Fortran)
+set_target_properties(app PROPERTIES LINKER_LANGUAGE C)
+
+if(USE_PACKAGE)
+  find_package(rankprof 0.1 REQUIRED)
+  target_link_libraries(app PRIVATE rankprof::rankprof)
+endif()
