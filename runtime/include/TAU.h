@@ -80,9 +80,9 @@
 #define TAU_PROFILE_START(timer) RANKPROF_DO(rankprof_start(timer));
 #define TAU_PROFILE_STOP(timer) RANKPROF_DO(rankprof_stop(timer));
 #define TAU_PROFILER_CREATE(timer, name, type, group) \
-    timer = RANKPROF_OR(RANKPROF_TIMER(name, type, group, #group), 0);
-#define TAU_PROFILER_START(timer) RANKPROF_OR(rankprof_start(timer), (void)(timer));
-#define TAU_PROFILER_STOP(timer) RANKPROF_OR(rankprof_stop(timer), (void)(timer));
+    RANKPROF_DO(timer = RANKPROF_TIMER(name, type, group, #group));
+#define TAU_PROFILER_START(timer) TAU_PROFILE_START(timer)
+#define TAU_PROFILER_STOP(timer) TAU_PROFILE_STOP(timer)
 #define TAU_PROFILE_TIMER_SET_NAME(timer, name) \
     RANKPROF_DO(Tau_profile_set_name(timer, RANKPROF_TEXT(name)));
 #define TAU_PROFILE_TIMER_SET_GROUP_NAME(timer, name) \
@@ -157,7 +157,11 @@
     RANKPROF_DO(timer = RANKPROF_TIMER(name, type, group, RANKPROF_TEXT(group_name)));
 #define TAU_MAPPING_OBJECT(timer) RANKPROF_ON(void *timer;)
 #define TAU_MAPPING_LINK(timer, key) RANKPROF_DO(timer = rankprof_mapped(key));
-#define TAU_MAPPING_PROFILE(timer) RANKPROF_CXX(rankprof_scope rankprof_guard_##timer(timer);)
+#ifdef __cplusplus
+#define TAU_MAPPING_PROFILE(timer) RANKPROF_ON(rankprof_scope rankprof_guard_##timer(timer);)
+#else
+#define TAU_MAPPING_PROFILE(timer) RANKPROF_DO((void)(timer));
+#endif
 #define TAU_MAPPING_PROFILE_TIMER(timer, mapping, thread) RANKPROF_ON(void *timer = mapping;)
 #define TAU_MAPPING_PROFILE_START(timer, thread) TAU_PROFILE_START(timer)
 #define TAU_MAPPING_PROFILE_STOP(thread) TAU_GLOBAL_TIMER_STOP()
@@ -226,6 +230,7 @@
     RANKPROF_DO(Tau_profile_snapshot_1l(RANKPROF_TEXT(name), number));
 
 /* What the calling thread has measured so far. Lists come from malloc, and their names live on. */
+#define TAU_MAX_COUNTERS 25
 #define RANKPROF_TIMES(values) ((double *)(values))
 #define TAU_PROFILER_GET_CALLS(timer, calls) RANKPROF_DO(rankprof_get_calls(timer, calls))
 #define TAU_PROFILER_GET_CHILD_CALLS(timer, calls) RANKPROF_DO(rankprof_get_child_calls(timer, calls));

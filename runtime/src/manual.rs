@@ -68,7 +68,7 @@ impl<T> NameCache<T> {
         find: impl FnOnce() -> Option<&'static T>,
     ) -> Option<&'static T> {
         self.0.get(spelled).copied().or_else(|| {
-            host::shield(|| find().inspect(|&found| drop(self.0.insert(spelled.into(), found))))
+            host::shield(|| find().inspect(|&found| _ = self.0.insert(spelled.into(), found)))
         })
     }
 }

@@ -15,6 +15,7 @@ mod output;
 mod peers;
 mod python;
 mod selection;
+mod timers;
 mod times;
 
 use std::collections::BTreeMap;
