@@ -380,3 +380,26 @@ fn fortran_calls_have_all_four_spellings() {
         }
     }
 }
+
+#[test]
+fn timers_and_instrumented_functions_share_a_tree() {
+    let sandbox = without_mpi();
+    (sandbox
+        .command("instrument")
+        .args(&["cxx", "-O0", "-g", "-o", "known"]))
+    .arg(source("known.cpp"))
+    .succeeds();
+    let finished = sandbox.command("./known").succeeds();
+    let measured = sandbox.measured();
+    assert_told(&finished, &measured, Some("has no effect"));
+    let calls = measured.calls(7);
+    assert_eq!((calls["recurse void (int)"], calls["step"]), (4, 3));
+    assert!(
+        calls.keys().any(|name| name.contains("recurse(int)")),
+        "{calls:?}"
+    );
+    assert!(
+        calls.keys().all(|name| !name.contains("rankprof")),
+        "{calls:?}"
+    );
+}

@@ -82,7 +82,6 @@ enum TauFork_t { TAU_EXCLUDE_PARENT_DATA, TAU_INCLUDE_PARENT_DATA };
 /* Tasks are threads that exist only in the profile. */
 #define TAU_CREATE_TASK(task) ((task) = 0, RANKPROF_NO_EFFECT("TAU_CREATE_TASK"))
 #define RANKPROF_ON_TASK(task) ((void)(task), RANKPROF_NO_EFFECT("TAU_CREATE_TASK"))
-#define Tau_metadata_task(name, value, task) RANKPROF_ON_TASK(task)
 #define TAU_START_TASK(name, task) RANKPROF_ON_TASK(task)
 #define TAU_STOP_TASK(name, task) RANKPROF_ON_TASK(task)
 #define TAU_DB_DUMP_PREFIX_TASK(prefix, task) RANKPROF_ON_TASK(task);

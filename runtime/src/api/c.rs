@@ -296,3 +296,8 @@ pub extern "C" fn Tau_exit(_message: Text) {
 pub extern "C" fn rankprof_no_effect(call: Text) {
     session::no_effect(call.bytes());
 }
+
+#[unsafe(no_mangle)]
+pub extern "C" fn Tau_metadata_task(_name: Text, _value: Text, _task: c_int) {
+    session::no_effect(b"Tau_metadata_task");
+}

@@ -4,6 +4,7 @@
 TAU_GLOBAL_TIMER_EXTERNAL(timer)
 TAU_GLOBAL_TIMER(timer, "timer", "", TAU_USER)
 TAU_GLOBAL_PHASE_EXTERNAL(phase);
+/* cppcheck-suppress unknownMacro */
 TAU_GLOBAL_PHASE(phase, "phase", "", TAU_USER1 | TAU_IO)
 
 static void scopes(void) {

@@ -3,8 +3,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "job.h"
+#include "switches.h"
 
+// cppcheck-suppress unknownMacro
 TAU_GLOBAL_TIMER(shared, "global", "", TAU_USER)
 
 static double now(void) {
@@ -70,26 +71,7 @@ int main(int argc, char **argv) {
     TAU_PROFILE_PARAM1L(5, "n");
     TAU_GLOBAL_TIMER_STOP();
 
-    in_groups();
-    TAU_DISABLE_GROUP(TAU_IO);
-    in_groups();
-    TAU_DISABLE_GROUP_NAME("Mesh");
-    in_groups();
-    TAU_ENABLE_GROUP_NAME("Mesh");
-    in_groups();
-    TAU_DISABLE_ALL_GROUPS();
-    in_groups();
-    TAU_ENABLE_ALL_GROUPS();
-    TAU_DISABLE_INSTRUMENTATION();
-    in_groups();
-    TAU_ENABLE_INSTRUMENTATION();
-    in_groups();
-#ifdef WITH_MPI
-    MPI_Pcontrol(0);
-    in_groups();
-    BARRIER();
-    MPI_Pcontrol(1);
-#endif
+    switch_around(in_groups);
     TAU_TRACK_MEMORY_HERE();
     TAU_TRACK_MEMORY_HERE();
     END();

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "job.h"
+#include "switches.h"
 
 static struct Grid {
 } grid;
@@ -64,26 +64,7 @@ int main(int argc, char **argv) {
         TAU_PROFILE_PARAM1L(5, "n");
     }
 
-    in_groups();
-    TAU_DISABLE_GROUP(TAU_IO);
-    in_groups();
-    TAU_DISABLE_GROUP_NAME("Mesh");
-    in_groups();
-    TAU_ENABLE_GROUP_NAME("Mesh");
-    in_groups();
-    TAU_DISABLE_ALL_GROUPS();
-    in_groups();
-    TAU_ENABLE_ALL_GROUPS();
-    TAU_DISABLE_INSTRUMENTATION();
-    in_groups();
-    TAU_ENABLE_INSTRUMENTATION();
-    in_groups();
-#ifdef WITH_MPI
-    MPI_Pcontrol(0);
-    in_groups();
-    BARRIER();
-    MPI_Pcontrol(1);
-#endif
+    switch_around(in_groups);
     TAU_TRACK_MEMORY_HERE();
     TAU_TRACK_MEMORY_HERE();
     END();
