@@ -11,9 +11,6 @@ const TABLE: &str = "src/mpi/functions.txt";
 
 fn main() {
     println!("cargo::rerun-if-changed={TABLE}");
-    // Thread and exit handlers point into the library, so it must outlive a dlclose.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,librankprof.so");
 
     let rows = table::parse(&fs::read_to_string(TABLE).expect("the table is readable"));
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));

@@ -19,9 +19,6 @@ mod table;
 mod thread;
 mod timer;
 
+#[doc(hidden)]
+pub use api::rust as for_rust;
 pub use snapshot::read_arena;
-
-/// A heap of our own, since a hook may run inside the program's `malloc`, or in a signal handler
-/// that has interrupted it.
-#[global_allocator]
-static HEAP: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;

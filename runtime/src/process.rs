@@ -192,7 +192,8 @@ pub fn note(text: &str) {
 }
 
 /// Makes this copy of the runtime measure and write nothing from now on.
-pub fn stand_down() {
+#[unsafe(export_name = "rankprof_stand_down")]
+pub extern "C" fn stand_down() {
     IS_IDLE.store(true, Relaxed);
     thread::retire();
 }
@@ -209,6 +210,11 @@ static ON_LOAD: extern "C" fn() = on_load;
 extern "C" fn on_load() {
     host::shield(|| {
         LazyLock::force(&START);
+        // A Rust program holds a copy of the runtime, which comes before a preloaded one.
+        if let Some(other) = mpi::library::next_definition(c"rankprof_stand_down") {
+            // SAFETY: that is the function below, in the other copy.
+            unsafe { std::mem::transmute::<*const (), extern "C" fn()>(other)() };
+        }
         mpi::attach_if_linked();
         Some(())
     });

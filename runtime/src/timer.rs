@@ -21,18 +21,18 @@ pub enum Kind {
 
 /// Timers live for ever. Two may have one name, and are then one in the profile.
 pub struct Timer {
-    pub record: Offset<records::Timer>,
-    pub name: Box<str>,
+    pub(crate) record: Offset<records::Timer>,
+    pub(crate) name: Box<str>,
     /// Joined by `|`.
-    pub groups: Box<str>,
-    pub mask: u64,
-    pub kind: Kind,
+    pub(crate) groups: Box<str>,
+    pub(crate) mask: u64,
+    pub(crate) kind: Kind,
     /// Whether the user has been told of a mistake with it.
-    pub is_noted: AtomicBool,
+    pub(crate) is_noted: AtomicBool,
 }
 
 impl Timer {
-    pub fn new(name: &str, groups: &str, mask: u64, kind: Kind) -> Option<&'static Self> {
+    pub(crate) fn new(name: &str, groups: &str, mask: u64, kind: Kind) -> Option<&'static Self> {
         let (offset, record) = ARENA.allocate::<records::Timer>()?;
         record.name.set(ARENA.store_text(name)?);
         record.groups.set(ARENA.store_text(groups)?);
@@ -48,16 +48,16 @@ impl Timer {
 
     /// Identifies the timer among the keys of a recorder.
     #[inline(always)]
-    pub fn key(&'static self) -> usize {
+    pub(crate) fn key(&'static self) -> usize {
         std::ptr::from_ref(self).addr()
     }
 
-    pub fn is_manual(&self) -> bool {
+    pub(crate) fn is_manual(&self) -> bool {
         matches!(self.kind, Kind::Manual)
     }
 
     /// Changes the groups that the profile lists it in.
-    pub fn regroup(&self, groups: &str) -> Option<()> {
+    pub(crate) fn regroup(&self, groups: &str) -> Option<()> {
         ARENA
             .read(self.record)?
             .groups
@@ -66,7 +66,7 @@ impl Timer {
     }
 
     /// Changes what the profile calls it.
-    pub fn rename(&self, name: &str) -> Option<()> {
+    pub(crate) fn rename(&self, name: &str) -> Option<()> {
         ARENA.read(self.record)?.name.set(ARENA.store_text(name)?);
         Some(())
     }

@@ -14,6 +14,7 @@ mod launching;
 mod output;
 mod peers;
 mod python;
+mod rust;
 mod selection;
 mod timers;
 mod times;

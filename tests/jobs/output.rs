@@ -194,7 +194,7 @@ fn the_arena_outlives_its_rank(sandbox: &Sandbox) {
         0o600
     );
 
-    let read = || Measured(rankprof_reader::read_arena(&arena).unwrap());
+    let read = || Measured(rankprof_runtime::read_arena(&arena).unwrap());
     while !read().calls(0).contains_key("MPI_Recv()") {
         assert!(job.try_wait().unwrap().is_none());
     }

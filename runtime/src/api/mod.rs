@@ -8,6 +8,7 @@ mod fortran;
 mod handle;
 mod perfstubs;
 mod queries;
+pub mod rust;
 mod session;
 mod timers;
 

@@ -1,0 +1,60 @@
+//! The Rust interface, in a program that uses the `mpi` crate.
+
+use std::fs;
+use std::process::Command;
+use std::sync::Mutex;
+
+use rankprof_tests::{Sandbox, built, repository, test_with};
+
+test_with!(both: timers_and_mpi_calls);
+test_with!([openmpi]: without_the_feature_nothing_is_left);
+
+/// Builds `tests/programs/rust` as `app` in the sandbox.
+fn build(sandbox: &Sandbox, features: &str) {
+    static ONE_BUILD: Mutex<()> = Mutex::new(());
+    let _building = ONE_BUILD.lock();
+    let target = built("instrument").with_file_name("rust-program");
+    // The mpi crate does not notice a change of MPICC.
+    for arguments in [["clean", "-p", "mpi-sys"], ["build", "--features", features]] {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(arguments).current_dir(repository("tests/programs/rust"));
+        cargo.env("CARGO_TARGET_DIR", &target).env("MPICC", sandbox.mpi.compiler("mpicc"));
+        let output = cargo.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+    fs::copy(target.join("debug/timed-ring"), sandbox.path("app")).unwrap();
+}
+
+fn timers_and_mpi_calls(sandbox: &Sandbox) {
+    build(sandbox, "profile");
+    for command in [["./app"].as_slice(), &["instrument", "run", "./app"]] {
+        let finished = sandbox.launch(2, command).succeeds();
+        assert_eq!(finished.sorted_lines(), ["Some(1) None", "Some(2) None"]);
+        assert_eq!(finished.messages().len(), 1, "{}", finished.stderr);
+        let measured = sandbox.measured();
+        let calls = [
+            ("MPI_Finalize()", 1),
+            ("MPI_Sendrecv()", 10),
+            ("exchange", 10),
+            ("fails", 1),
+            ("step 0", 5),
+            ("step 1", 5),
+            ("timed_ring::solve", 2),
+            ("worker", 1),
+        ];
+        assert_eq!(measured.calls(1), calls.into());
+        let path = ".TAU application => timed_ring::solve => step 1 => exchange => MPI_Sendrecv()";
+        assert_eq!(measured.row(1, path).calls, 5);
+        assert_eq!(measured.matrix(), [((0, 1), (10, 40)), ((1, 0), (10, 40))].into());
+        assert_eq!(measured.event(0, "step").unwrap().max, 9.0);
+        assert_eq!(measured.metadata(1, "mesh"), Some("fine"));
+    }
+}
+
+fn without_the_feature_nothing_is_left(sandbox: &Sandbox) {
+    build(sandbox, "");
+    sandbox.launch(2, &["./app"]).succeeds();
+    assert_eq!(sandbox.list(""), ["app"]);
+    let symbols = sandbox.command("nm").arg("app").succeeds().stdout;
+    assert!(symbols.contains(" U MPI_Sendrecv") && !symbols.contains("rankprof_runtime"));
+}
