@@ -16,6 +16,7 @@ const UNAVAILABLE: *mut Recorder = ptr::without_provenance_mut(1);
 pub fn with_recorder<T>(work: impl FnOnce(&mut Recorder) -> Option<T>) -> Option<T> {
     let mut recorder = local::recorder();
     if recorder <= UNAVAILABLE {
+        std::hint::cold_path();
         recorder = first_use(recorder)?;
     }
     lend(recorder, work)

@@ -111,7 +111,7 @@ trampoline!(rankprof_fentry => enter);
 trampoline!(rankprof_return => leave);
 
 extern "C" fn enter(descriptor: &Descriptor, saved: &Saved) {
-    thread::with_recorder(|recorder| {
+    thread::with_recorder(#[inline(always)] move |recorder| {
         let (site, slot) = (saved.site, saved.slot());
         let module = descriptor.module().filter(|_| !recorder.is_foreign(slot))?;
         let entered = recorder.enter_call(module.key(site), [slot, slot, 0], move |caller| {
@@ -130,7 +130,7 @@ extern "C" fn enter(descriptor: &Descriptor, saved: &Saved) {
 }
 
 extern "C" fn leave(descriptor: &Descriptor, saved: &Saved) {
-    thread::with_existing_recorder(|recorder| {
+    thread::with_existing_recorder(#[inline(always)] move |recorder| {
         if recorder.hooks.jumps.is_to_measured_call(descriptor, saved) {
             recorder.leave_by_tail_call(saved.slot());
         } else {

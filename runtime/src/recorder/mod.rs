@@ -106,7 +106,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn start(&mut self, timer: &'static Timer) {
-        self.enter(timer.key(), self.manual_stack(), 0, |_| Some(timer));
+        self.enter(timer.key(), self.manual_stack(), 0, move |_| Some(timer));
     }
 
     #[inline(always)]
@@ -126,7 +126,7 @@ impl Recorder {
         let has_room = self.frames.len() < self.frames.capacity();
         let target = match self.targets.get((self.top().target.path as usize, key)) {
             Some(&target) if has_room => target,
-            _ => host::shield(|| self.resolve(key, find))?,
+            _ => self.resolve_shielded(key, find)?,
         };
         // SAFETY: `resolve` makes room.
         unsafe { std::hint::assert_unchecked(self.frames.len() < self.frames.capacity()) };
@@ -138,6 +138,13 @@ impl Recorder {
         });
         target.node.started.set(self.clock.now());
         Some(target.node)
+    }
+
+    /// Apart, so that the hot path keeps its values in registers.
+    #[cold]
+    #[inline(never)]
+    fn resolve_shielded(&mut self, key: usize, find: impl FnOnce(&Timer) -> Option<&'static Timer>) -> Option<Target> {
+        host::shield(|| self.resolve(key, find))
     }
 
     /// Applies what the program has switched or purged since this thread last looked.
@@ -155,7 +162,7 @@ impl Recorder {
         if ptr::eq(self.top().target.timer, timer) {
             self.close_top(now);
         } else {
-            host::shield(|| self.stop_out_of_turn(timer, now));
+            host::shield(move || self.stop_out_of_turn(timer, now));
         }
     }
 
@@ -208,7 +215,7 @@ impl Recorder {
         } = *self.top();
         self.frames.truncate(self.frames.len() - 1);
         if count_call(target.node, carried, now) as u32 & target.review_mask == 0 {
-            host::shield(|| self.review(target, now));
+            host::shield(move || self.review(target, now));
         }
     }
 }
