@@ -20,6 +20,29 @@ pub struct CompactProfile {
     pub threads: Vec<ThreadProfile>,
 }
 
+impl From<Profile> for CompactProfile {
+    fn from(profile: Profile) -> Self {
+        let Profile {
+            definitions,
+            mut threads,
+        } = profile;
+        let mut timers = TimerNames::default();
+        let ids: Vec<u32> = definitions
+            .timers
+            .iter()
+            .map(|timer| timers.define_named(timer))
+            .collect();
+        let rows = threads.iter_mut().flat_map(|thread| &mut thread.timers);
+        rows.for_each(|row| row.timer = ids[row.timer as usize]);
+        Self {
+            metrics: definitions.metrics,
+            timers,
+            events: definitions.events,
+            threads,
+        }
+    }
+}
+
 impl CompactProfile {
     /// The same with its names spelled out.
     pub fn to_profile(&self) -> Profile {

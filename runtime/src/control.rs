@@ -165,7 +165,7 @@ pub fn dump(prefix: &str) {
     host::shield_fully(|| {
         let process = process::get()?;
         process.place_by_launcher();
-        output::dump(prefix, &process.snapshot()?)
+        output::dump(prefix, &process.snapshot()?.to_profile())
     });
 }
 

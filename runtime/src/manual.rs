@@ -82,24 +82,33 @@ pub fn timer(name: &[u8], (groups, mask): (&str, u64)) -> Option<&'static Timer>
 
 #[inline(always)]
 pub fn start(timer: &'static Timer) {
-    thread::with_recorder(#[inline(always)] move |recorder| {
-        recorder.start(timer);
-        Some(())
-    });
+    thread::with_recorder(
+        #[inline(always)]
+        move |recorder| {
+            recorder.start(timer);
+            Some(())
+        },
+    );
 }
 
 #[inline(always)]
 pub fn stop(timer: &'static Timer) {
-    thread::with_recorder(#[inline(always)] move |recorder| {
-        recorder.stop(timer);
-        Some(())
-    });
+    thread::with_recorder(
+        #[inline(always)]
+        move |recorder| {
+            recorder.stop(timer);
+            Some(())
+        },
+    );
 }
 
 /// For a guard's destructor, which may run while an exception unwinds the stack.
 #[inline(always)]
 pub fn end_scope(timer: &'static Timer) {
-    thread::with_existing_recorder(#[inline(always)] move |recorder| recorder.end_scope(timer));
+    thread::with_existing_recorder(
+        #[inline(always)]
+        move |recorder| recorder.end_scope(timer),
+    );
 }
 
 /// Gives the timer that it has started.
@@ -119,22 +128,28 @@ pub fn start_spelled(
     spelled: &[u8],
     find: impl FnOnce() -> Option<&'static Timer>,
 ) -> Option<&'static Timer> {
-    thread::with_recorder(#[inline(always)] move |recorder| {
-        let timer = recorder.timer_names.get(spelled, find)?;
-        recorder.start(timer);
-        Some(timer)
-    })
+    thread::with_recorder(
+        #[inline(always)]
+        move |recorder| {
+            let timer = recorder.timer_names.get(spelled, find)?;
+            recorder.start(timer);
+            Some(timer)
+        },
+    )
 }
 
 #[inline(always)]
 pub fn stop_spelled(spelled: &[u8], find: impl FnOnce() -> Option<&'static Timer>) {
-    thread::with_recorder(#[inline(always)] move |recorder| {
-        let innermost = Some(recorder.innermost())
-            .filter(|timer| timer.is_manual() && timer.name.as_bytes() == spelled);
-        let timer = innermost.or_else(|| recorder.timer_names.get(spelled, find))?;
-        recorder.stop(timer);
-        Some(())
-    });
+    thread::with_recorder(
+        #[inline(always)]
+        move |recorder| {
+            let innermost = Some(recorder.innermost())
+                .filter(|timer| timer.is_manual() && timer.name.as_bytes() == spelled);
+            let timer = innermost.or_else(|| recorder.timer_names.get(spelled, find))?;
+            recorder.stop(timer);
+            Some(())
+        },
+    );
 }
 
 /// The outermost timer is usually the program's own root, which rightly runs on past this point.

@@ -12,7 +12,7 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::SystemTime;
 use std::{env, ptr};
 
-use rankprof_profile::{Profile, names};
+use rankprof_profile::{compact::CompactProfile, names};
 use rankprof_settings::Loaded;
 
 use crate::arena::ARENA;
@@ -159,7 +159,7 @@ impl Process {
     }
 
     /// All that has been measured so far, with open timers valued at this moment.
-    pub fn snapshot(&self) -> Option<Profile> {
+    pub fn snapshot(&self) -> Option<CompactProfile> {
         let directory = env::current_dir().unwrap_or_default();
         self.set_metadata("CWD", &directory.to_string_lossy());
         hooks::name_functions();
@@ -172,7 +172,7 @@ impl Process {
         let notes = self.notes.lock().ok()?;
         let named = (1..).map(|number| format!("{}{number}", names::NOTE));
         (profile.threads.first_mut()?.metadata).extend(named.zip(notes.iter().cloned()));
-        Some(profile.to_profile())
+        Some(profile)
     }
 }
 

@@ -90,7 +90,8 @@ impl Site {
     pub fn start(&self, name: impl FnOnce() -> &'static str) -> Scope {
         Scope {
             #[cfg(feature = "enabled")]
-            timer: (self.timer.get_or_init(|| runtime::timer(name()))).inspect(|timer| runtime::start(timer)),
+            timer: (self.timer.get_or_init(|| runtime::timer(name())))
+                .inspect(|timer| runtime::start(timer)),
             thread: PhantomData,
         }
     }

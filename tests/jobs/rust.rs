@@ -15,12 +15,23 @@ fn build(sandbox: &Sandbox, features: &str) {
     let _building = ONE_BUILD.lock();
     let target = built("instrument").with_file_name("rust-program");
     // The mpi crate does not notice a change of MPICC.
-    for arguments in [["clean", "-p", "mpi-sys"], ["build", "--features", features]] {
+    for arguments in [
+        ["clean", "-p", "mpi-sys"],
+        ["build", "--features", features],
+    ] {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(arguments).current_dir(repository("tests/programs/rust"));
-        cargo.env("CARGO_TARGET_DIR", &target).env("MPICC", sandbox.mpi.compiler("mpicc"));
+        cargo
+            .args(arguments)
+            .current_dir(repository("tests/programs/rust"));
+        cargo
+            .env("CARGO_TARGET_DIR", &target)
+            .env("MPICC", sandbox.mpi.compiler("mpicc"));
         let output = cargo.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
     fs::copy(target.join("debug/timed-ring"), sandbox.path("app")).unwrap();
 }
@@ -45,7 +56,10 @@ fn timers_and_mpi_calls(sandbox: &Sandbox) {
         assert_eq!(measured.calls(1), calls.into());
         let path = ".TAU application => timed_ring::solve => step 1 => exchange => MPI_Sendrecv()";
         assert_eq!(measured.row(1, path).calls, 5);
-        assert_eq!(measured.matrix(), [((0, 1), (10, 40)), ((1, 0), (10, 40))].into());
+        assert_eq!(
+            measured.matrix(),
+            [((0, 1), (10, 40)), ((1, 0), (10, 40))].into()
+        );
         assert_eq!(measured.event(0, "step").unwrap().max, 9.0);
         assert_eq!(measured.metadata(1, "mesh"), Some("fine"));
     }

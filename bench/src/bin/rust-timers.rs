@@ -27,12 +27,17 @@ fn main() {
     let by_name = std::env::args().any(|argument| argument == "name");
     let (mut added, mut floors) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        floors.push(nanoseconds_each(|| _ = black_box((read_counter(), read_counter()))));
+        floors.push(nanoseconds_each(|| {
+            _ = black_box((read_counter(), read_counter()))
+        }));
         added.push(match by_name {
-            true => nanoseconds_each(|| drop(rankprof::Scope::named(black_box("exchange halo cells")))),
+            true => {
+                nanoseconds_each(|| drop(rankprof::Scope::named(black_box("exchange halo cells"))))
+            }
             false => nanoseconds_each(|| drop(rankprof::scope!("exchange halo cells"))),
         });
     }
-    let [added, floor] = [added, floors].map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+    let [added, floor] = [added, floors]
+        .map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
     println!("result {added} {floor}");
 }

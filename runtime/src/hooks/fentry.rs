@@ -111,31 +111,37 @@ trampoline!(rankprof_fentry => enter);
 trampoline!(rankprof_return => leave);
 
 extern "C" fn enter(descriptor: &Descriptor, saved: &Saved) {
-    thread::with_recorder(#[inline(always)] move |recorder| {
-        let (site, slot) = (saved.site, saved.slot());
-        let module = descriptor.module().filter(|_| !recorder.is_foreign(slot))?;
-        let entered = recorder.enter_call(module.key(site), [slot, slot, 0], move |caller| {
-            module.timer_at(site, site, caller)
-        });
-        if entered.is_none()
-            && module
-                .switch_of(site)
-                .is_some_and(|switch| switch.load(Relaxed) != 0)
-        {
-            recorder.close_tail_callers();
-        }
-        thread::local::set_stack_limit(recorder.stack_limit());
-        Some(())
-    });
+    thread::with_recorder(
+        #[inline(always)]
+        move |recorder| {
+            let (site, slot) = (saved.site, saved.slot());
+            let module = descriptor.module().filter(|_| !recorder.is_foreign(slot))?;
+            let entered = recorder.enter_call(module.key(site), [slot, slot, 0], move |caller| {
+                module.timer_at(site, site, caller)
+            });
+            if entered.is_none()
+                && module
+                    .switch_of(site)
+                    .is_some_and(|switch| switch.load(Relaxed) != 0)
+            {
+                recorder.close_tail_callers();
+            }
+            thread::local::set_stack_limit(recorder.stack_limit());
+            Some(())
+        },
+    );
 }
 
 extern "C" fn leave(descriptor: &Descriptor, saved: &Saved) {
-    thread::with_existing_recorder(#[inline(always)] move |recorder| {
-        if recorder.hooks.jumps.is_to_measured_call(descriptor, saved) {
-            recorder.leave_by_tail_call(saved.slot());
-        } else {
-            recorder.leave_function_at(saved.slot());
-        }
-        thread::local::set_stack_limit(recorder.stack_limit());
-    });
+    thread::with_existing_recorder(
+        #[inline(always)]
+        move |recorder| {
+            if recorder.hooks.jumps.is_to_measured_call(descriptor, saved) {
+                recorder.leave_by_tail_call(saved.slot());
+            } else {
+                recorder.leave_function_at(saved.slot());
+            }
+            thread::local::set_stack_limit(recorder.stack_limit());
+        },
+    );
 }

@@ -28,16 +28,19 @@ extern "C" fn rankprof_enter_function(
     stack: usize,
     function: usize,
 ) {
-    thread::with_recorder(#[inline(always)] move |recorder| {
-        let module = descriptor
-            .module()
-            .filter(|_| !recorder.is_foreign(stack))?;
-        // Functions that were inlined into each other have one stack pointer, and none ends another.
-        let slot = stack - size_of::<usize>();
-        recorder.enter_call(module.key(site), [slot, stack, function], |caller| {
-            module.timer_at(site, function, caller)
-        })
-    });
+    thread::with_recorder(
+        #[inline(always)]
+        move |recorder| {
+            let module = descriptor
+                .module()
+                .filter(|_| !recorder.is_foreign(stack))?;
+            // Functions that were inlined into each other have one stack pointer, and none ends another.
+            let slot = stack - size_of::<usize>();
+            recorder.enter_call(module.key(site), [slot, stack, function], |caller| {
+                module.timer_at(site, function, caller)
+            })
+        },
+    );
 }
 
 #[unsafe(no_mangle)]
@@ -50,15 +53,21 @@ extern "C" fn rankprof_exit_function(function: usize) {
 /// Apart, so that the exit of a function that is not measured saves no registers.
 #[inline(never)]
 extern "C" fn leave_function(function: usize) {
-    thread::with_existing_recorder(#[inline(always)] move |recorder| recorder.leave_function(function));
+    thread::with_existing_recorder(
+        #[inline(always)]
+        move |recorder| recorder.leave_function(function),
+    );
 }
 
 /// An exception has been caught, or a `longjmp` will land, in the function with this stack pointer.
 #[unsafe(no_mangle)]
 extern "C" fn rankprof_unwind_to(stack: usize) {
-    thread::with_existing_recorder(#[inline(always)] move |recorder| {
-        if !recorder.is_foreign(stack) {
-            recorder.unwind_to(stack.saturating_sub(1) & !1);
-        }
-    });
+    thread::with_existing_recorder(
+        #[inline(always)]
+        move |recorder| {
+            if !recorder.is_foreign(stack) {
+                recorder.unwind_to(stack.saturating_sub(1) & !1);
+            }
+        },
+    );
 }

@@ -43,6 +43,9 @@ impl Descriptor {
     }
 }
 
+/// A function, until it has been given its full name, and its timer, if it is measured.
+type Known = (Option<Function>, Option<&'static Timer>);
+
 /// It outlives a `dlclose`, as its functions are named at the end.
 pub struct Module {
     /// Tells it from another that was loaded at the same address, in bits that addresses leave free.
@@ -57,8 +60,8 @@ pub struct Module {
     pub entry_hook: usize,
     /// A byte for every few of code. Only the pages that are written take any memory.
     skip_map: &'static [AtomicU8],
-    /// By the id that a function shares with its clones. One that is not measured has no timer.
-    functions: Mutex<FxHashMap<u64, (Option<Function>, Option<&'static Timer>)>>,
+    /// By the id that a function shares with its clones.
+    functions: Mutex<FxHashMap<u64, Known>>,
 }
 
 /// Called by each module's first constructor.

@@ -115,14 +115,17 @@ impl Function {
     /// Gives the timer if it was started, and its node if that counts.
     #[inline(never)]
     fn enter(&self) -> (Option<&'static Timer>, Option<&'static Node>) {
-        let entered = thread::with_recorder(#[inline(always)] move |recorder| {
-            let (key, stack) = (ptr::from_ref(self).addr(), thread::stack_address());
-            let node = recorder.enter_call(key, [stack, stack, 0], |_| self.define_timer())?;
-            Some((
-                Some(recorder.innermost()),
-                recorder.counts(node).then_some(node),
-            ))
-        });
+        let entered = thread::with_recorder(
+            #[inline(always)]
+            move |recorder| {
+                let (key, stack) = (ptr::from_ref(self).addr(), thread::stack_address());
+                let node = recorder.enter_call(key, [stack, stack, 0], |_| self.define_timer())?;
+                Some((
+                    Some(recorder.innermost()),
+                    recorder.counts(node).then_some(node),
+                ))
+            },
+        );
         entered.unwrap_or_default()
     }
 
@@ -136,5 +139,8 @@ impl Function {
 
 #[inline(never)]
 fn leave(timer: &'static Timer) {
-    thread::with_existing_recorder(#[inline(always)] move |recorder| recorder.leave_mpi(timer));
+    thread::with_existing_recorder(
+        #[inline(always)]
+        move |recorder| recorder.leave_mpi(timer),
+    );
 }

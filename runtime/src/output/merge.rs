@@ -5,7 +5,8 @@
 
 use std::io;
 
-use rankprof_profile::{Profile, Renumbering, Summary, xml};
+use rankprof_profile::compact::CompactProfile;
+use rankprof_profile::{Renumbering, Summary, xml};
 use serde::{Deserialize, Serialize};
 
 use super::directory::Destination;
@@ -32,7 +33,7 @@ struct Unified {
 /// Takes this rank's part in the merge. Rank 0 gets the outcome.
 pub fn run(
     link: &impl Link,
-    profile: &Profile,
+    profile: &CompactProfile,
     remarks: Remarks,
     destination: &Destination,
 ) -> io::Result<Option<Outcome>> {
@@ -46,12 +47,12 @@ pub fn run(
     )?;
     match link.hear(parent)? {
         Order::Merged(ids) => {
-            let rows = unified.hand_down(link, profile, |inner| inner.then(&ids), Vec::new())?;
+            let rows = unified.hand_down(link, profile, |inner| inner.then(&ids))?;
             Share::gather(link, rows)?.follow(link, parent)?;
         }
         Order::Text => {
             order_text(link)?;
-            text_merge::follow(link, parent, profile, &destination.job_key)?;
+            text_merge::follow(link, parent, &profile.to_profile(), &destination.job_key)?;
         }
     }
     Ok(None)
@@ -59,17 +60,15 @@ pub fn run(
 
 fn lead(
     link: &impl Link,
-    profile: &Profile,
+    profile: &CompactProfile,
     unified: Unified,
     destination: &Destination,
 ) -> io::Result<Outcome> {
     let mut outcome = match &destination.merged_name {
         Some(name) => {
-            let (mut head, mut tail) = (Vec::new(), Vec::new());
-            xml::write_head(&unified.summary, &mut head)?;
-            xml::write_tail(&unified.summary, &mut tail)?;
-            let rows = unified.hand_down(link, profile, Renumbering::clone, head)?;
-            let outcome = Share::gather(link, rows)?.lead(link, tail, destination, name)?;
+            let rows = unified.hand_down(link, profile, Renumbering::clone)?;
+            let outcome =
+                Share::gather(link, rows)?.lead(link, &unified.summary, destination, name)?;
             Outcome {
                 ranks: link.size(),
                 ..outcome
@@ -77,7 +76,7 @@ fn lead(
         }
         None => {
             order_text(link)?;
-            text_merge::lead(link, profile, destination)?
+            text_merge::lead(link, &profile.to_profile(), destination)?
         }
     };
     outcome.remarks.0.extend(unified.remarks.0);
@@ -90,9 +89,13 @@ fn order_text(link: &impl Link) -> io::Result<()> {
 }
 
 impl Unified {
-    fn gather(link: &impl Link, profile: &Profile, mut remarks: Remarks) -> io::Result<Self> {
+    fn gather(
+        link: &impl Link,
+        profile: &CompactProfile,
+        mut remarks: Remarks,
+    ) -> io::Result<Self> {
         let mut summary = Summary::default();
-        let own_ids = summary.add(profile);
+        let own_ids = summary.add_compact(profile);
         let mut children_ids = Vec::new();
         for child in link.children() {
             let (names, child_remarks) = link.hear(child)?;
@@ -107,18 +110,18 @@ impl Unified {
         })
     }
 
-    /// Tells the children their ids in the file, and appends this rank's rows to `text`.
+    /// Tells the children their ids in the file, and renders this rank's rows.
     fn hand_down(
         &self,
         link: &impl Link,
-        profile: &Profile,
+        profile: &CompactProfile,
         in_file: impl Fn(&Renumbering) -> Renumbering,
-        mut text: Vec<u8>,
     ) -> io::Result<Vec<u8>> {
         // The largest subtree has the longest way to go.
         for (child, ids) in self.children_ids.iter().rev() {
             link.tell(*child, &Order::Merged(in_file(ids)))?;
         }
+        let mut text = Vec::new();
         xml::write_threads(&profile.threads, &in_file(&self.own_ids), &mut text)?;
         Ok(text)
     }

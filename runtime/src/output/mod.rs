@@ -17,7 +17,7 @@ use std::io;
 
 pub use job::Job;
 pub use parts::Part;
-use rankprof_profile::{Profile, text};
+use rankprof_profile::{Profile, compact::CompactProfile, text};
 pub use report::announce;
 pub use roll_call::RollCall;
 pub use tree::Link;
@@ -25,9 +25,9 @@ pub use tree::Link;
 use directory::Destination;
 
 /// Writes the job's profile. Every rank must call this. An error means that the link failed.
-pub fn merge(link: &impl Link, job: &Job, profile: &Profile) -> io::Result<()> {
+pub fn merge(link: &impl Link, job: &Job, profile: &CompactProfile) -> io::Result<()> {
     let destination = Destination::from_settings(job);
-    let mut remarks = report::notes_in(profile);
+    let mut remarks = report::notes_in(&profile.threads);
     remarks
         .0
         .extend(crate::process::SETTINGS.warnings.iter().cloned());
@@ -38,7 +38,7 @@ pub fn merge(link: &impl Link, job: &Job, profile: &Profile) -> io::Result<()> {
 }
 
 /// Writes this rank's profile when the other ranks can be neither reached nor waited for.
-pub fn without_mpi(job: &Job, profile: &Profile) -> Option<()> {
+pub fn without_mpi(job: &Job, profile: &CompactProfile) -> Option<()> {
     if job.size.is_none_or(|size| size == 1) {
         return merge(&tree::Alone, job, profile).ok();
     }

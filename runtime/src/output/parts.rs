@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use rankprof_profile::input::parts::{self, Origin};
 use rankprof_profile::input::{Input, Wanted};
-use rankprof_profile::{Definitions, Profile, Summary, xml};
+use rankprof_profile::{Definitions, Profile, Summary, compact::CompactProfile, xml};
 
 use super::Job;
 use super::directory::Destination;
@@ -33,9 +33,9 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn leave(job: Job, profile: &Profile) -> Option<Self> {
+    pub fn leave(job: Job, profile: &CompactProfile) -> Option<Self> {
         let (path, failure) = Destination::from_settings(&job).try_each(|parent| {
-            let draft = Draft::write(parent, |out| xml::write_profile(profile, out))?;
+            let draft = Draft::write(parent, |out| xml::write_profile(&profile.to_profile(), out))?;
             let path = parts::path(parent, &job.key, job.rank);
             // The rank that folds removes the directory whenever it is empty.
             loop {
@@ -158,7 +158,7 @@ impl Census {
         let main_threads = block.threads.iter().filter(|thread| thread.id.thread == 0);
         self.ranks += main_threads.count() as u32;
         self.has_rank_0 |= block.threads.iter().any(|thread| thread.id.node == 0);
-        self.remarks.absorb(report::notes_in(block));
+        self.remarks.absorb(report::notes_in(&block.threads));
     }
 }
 

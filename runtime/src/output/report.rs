@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rankprof_profile::{Profile, names};
+use rankprof_profile::{ThreadProfile, names};
 use serde::{Deserialize, Serialize};
 
 use super::Job;
@@ -59,8 +59,8 @@ impl Remarks {
 }
 
 /// What a profile's reader should know.
-pub fn notes_in(profile: &Profile) -> Remarks {
-    let metadata = profile.threads.iter().flat_map(|thread| &thread.metadata);
+pub fn notes_in(threads: &[ThreadProfile]) -> Remarks {
+    let metadata = threads.iter().flat_map(|thread| &thread.metadata);
     let notes = metadata.filter_map(|(name, value)| match name.as_str() {
         names::INCOMPLETE => Some(format!("a rank ended early: {value}")),
         name => name.starts_with(names::NOTE).then(|| value.clone()),

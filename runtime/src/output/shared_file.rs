@@ -6,10 +6,11 @@
 
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use rankprof_profile::{Summary, xml};
 use serde::{Deserialize, Serialize};
 
 use super::Link;
@@ -68,7 +69,7 @@ impl Share {
             return link.send(parent, text);
         }
         self.pad();
-        link.tell(parent, &Some(self.0.iter().map(Piece::length).sum::<u64>()))?;
+        link.tell(parent, &Some(self.length()))?;
         loop {
             match link.hear(parent)? {
                 Command::WriteAt(path, offset) => {
@@ -87,7 +88,7 @@ impl Share {
     pub fn lead(
         mut self,
         link: &impl Link,
-        tail: Vec<u8>,
+        summary: &Summary,
         destination: &Destination,
         name: &str,
     ) -> io::Result<Outcome> {
@@ -95,11 +96,10 @@ impl Share {
         if has_writers {
             self.pad();
         }
-        self.append(tail);
         let mut link_failure = None;
         let outcome = Outcome::of(destination, |directory| {
             let draft = self
-                .write_draft(link, directory, has_writers)
+                .write_draft(link, summary, directory, has_writers)
                 .unwrap_or_else(|error| {
                     link_failure = Some(error);
                     Err(io::ErrorKind::NotConnected.into())
@@ -114,27 +114,34 @@ impl Share {
     fn write_draft(
         &self,
         link: &impl Link,
+        summary: &Summary,
         directory: &Path,
         has_writers: bool,
     ) -> io::Result<io::Result<Draft>> {
         if has_writers
-            && let Ok((draft, _)) = Draft::create(directory)
-            && self.write_at(link, draft.path(), 0)?
+            && let Ok((draft, file)) = Draft::create(directory)
+            && let Ok(start) = write_padded_head(summary, &file)
+            && self.write_at(link, draft.path(), start)?
+            && write_tail_at(start + self.length(), summary, file).is_ok()
         {
             return Ok(Ok(draft));
         }
         let mut relayed = Ok(());
         let draft = Draft::write(directory, |out| {
             // Once asked, the writers must be heard out, whatever becomes of their text.
-            let mut written = Ok(());
+            let mut written = xml::write_head(summary, &mut *out);
             relayed = self.relay(link, &mut |text| {
                 written =
                     std::mem::replace(&mut written, Ok(())).and_then(|()| out.write_all(text));
                 Ok(())
             });
-            written
+            written.and_then(|()| xml::write_tail(summary, out))
         });
         relayed.map(|()| draft)
+    }
+
+    fn length(&self) -> u64 {
+        self.0.iter().map(Piece::length).sum()
     }
 
     fn pad(&mut self) {
@@ -205,6 +212,22 @@ impl Share {
         self.writers()
             .try_for_each(|child| link.tell(child, &Command::Done))
     }
+}
+
+/// Gives the offset at which the threads start.
+fn write_padded_head(summary: &Summary, file: &File) -> io::Result<u64> {
+    let mut out = BufWriter::new(file);
+    xml::write_head(summary, &mut out)?;
+    let length = out.stream_position()? as usize;
+    out.write_all(&vec![b' '; length.next_multiple_of(PAGE) - length])?;
+    out.stream_position()
+}
+
+fn write_tail_at(offset: u64, summary: &Summary, file: File) -> io::Result<()> {
+    let mut out = BufWriter::new(file);
+    out.seek(SeekFrom::Start(offset))?;
+    xml::write_tail(summary, &mut out)?;
+    files::close(out.into_inner()?)
 }
 
 impl Piece {

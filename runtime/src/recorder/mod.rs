@@ -143,7 +143,11 @@ impl Recorder {
     /// Apart, so that the hot path keeps its values in registers.
     #[cold]
     #[inline(never)]
-    fn resolve_shielded(&mut self, key: usize, find: impl FnOnce(&Timer) -> Option<&'static Timer>) -> Option<Target> {
+    fn resolve_shielded(
+        &mut self,
+        key: usize,
+        find: impl FnOnce(&Timer) -> Option<&'static Timer>,
+    ) -> Option<Target> {
         host::shield(|| self.resolve(key, find))
     }
 
@@ -285,7 +289,7 @@ mod tests {
         // Three more calls of no ticks, as if after 2^32 - 2 others.
         ARENA.read(add_octave(&node.octaves[0]).unwrap()).unwrap().0[0]
             .store(u32::MAX - 1, Relaxed);
-        (0..3).for_each(|_| drop(count_call(node, 0, 0)));
+        (0..3).for_each(|_| _ = count_call(node, 0, 0));
 
         let profile = snapshot::take(&ARENA, &Settings::default()).unwrap();
         let details = profile

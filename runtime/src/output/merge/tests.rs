@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 
 use rankprof_profile::{
-    Definitions, ThreadId, ThreadProfile, Timer, TimerRow, Value, input::Input,
+    Definitions, Profile, ThreadId, ThreadProfile, Timer, TimerRow, Value, input::Input,
 };
 
 use super::*;
@@ -125,7 +125,7 @@ fn simulate(size: u32, bulk: usize, shares_disk: bool, destination: &Destination
         };
         run(
             &link,
-            &profile_of(rank, bulk),
+            &profile_of(rank, bulk).into(),
             Remarks::default(),
             destination,
         )
