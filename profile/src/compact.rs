@@ -114,6 +114,10 @@ impl TimerNames {
 
     /// Defines all of another's timers, and gives their numbers here.
     pub(crate) fn absorb(&mut self, other: &Self) -> Vec<u32> {
+        if self.words.is_empty() {
+            self.clone_from(other);
+            return (0..other.len() as u32).collect();
+        }
         let words: Vec<Word> = other.words.iter().map(|text| self.word(text)).collect();
         let mut paths: Vec<Path> = Vec::with_capacity(other.paths.len());
         for (from, word) in &other.paths {

@@ -34,8 +34,8 @@ impl From<Vec<(u16, u64)>> for Histogram {
                     .fold(0, u64::saturating_add),
             );
         }
-        histogram.bytes.shrink_to_fit();
-        histogram
+        // A copy fits exactly, where shrinking would leave a sliver that nothing else fits.
+        histogram.clone()
     }
 }
 

@@ -4,6 +4,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::compact::{CompactProfile, TimerNames};
 use crate::{Profile, ThreadProfile};
@@ -24,7 +25,7 @@ pub(crate) struct TimerSummary {
     /// Calls and subroutines.
     pub counts: [Moments; 2],
     /// Exclusive and inclusive for each metric. It is short where the last metrics have no value.
-    pub values: Vec<[Moments; 2]>,
+    pub values: SmallVec<[[Moments; 2]; 1]>,
 }
 
 /// For each position in one set of definitions, the position of the same name in a larger set.

@@ -41,12 +41,14 @@ pub enum Family {
     Intel,
     Nvidia,
     IbmXl,
+    CrayFortran,
     Unknown,
 }
 
 /// What each family says of itself. The first match wins, as many mention the one they imitate.
 const SIGNATURES: &[(&str, Family)] = &[
     ("IBM XL", Family::IbmXl),
+    ("Cray Fortran", Family::CrayFortran),
     ("flang", Family::Flang),
     ("clang version", Family::Clang),
     ("oneAPI DPC++", Family::Clang),

@@ -37,7 +37,9 @@ pub fn flags(compiler: &Identity, request: &Request, notices: &mut Notices) -> V
         Family::Gcc | Family::Intel => vec!["-finstrument-functions"],
         Family::Clang => vec!["-finstrument-functions-after-inlining"],
         Family::Nvidia => vec!["-Minstrument=functions"],
-        Family::Flang | Family::IbmXl | Family::Unknown => {
+        Family::IbmXl => vec!["-qfunctrace"],
+        Family::CrayFortran => vec!["-hfunc_trace"],
+        Family::Flang | Family::Unknown => {
             notices.add("this compiler has no function hooks that rankprof can use, so only MPI calls and manual timers are measured");
             Vec::new()
         }
@@ -50,6 +52,6 @@ pub fn debug_flag(family: Family) -> Option<&'static str> {
         Family::Gcc | Family::Clang | Family::Intel => Some("-g1"),
         // Its `-g` turns optimisation off.
         Family::Nvidia => Some("-gopt"),
-        Family::Flang | Family::IbmXl | Family::Unknown => None,
+        Family::Flang | Family::IbmXl | Family::CrayFortran | Family::Unknown => None,
     }
 }

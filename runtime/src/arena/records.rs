@@ -182,10 +182,13 @@ impl Octave {
     /// The octave and bucket of a duration.
     #[inline(always)]
     pub fn locate(ticks: u64) -> (usize, usize) {
-        let ticks = ticks.min((1 << (OCTAVES + 3)) - 1);
-        let shift = (ticks | BUCKETS as u64).ilog2() - BUCKETS.ilog2();
-        let index = shift as usize * BUCKETS + (ticks >> shift) as usize;
-        ((index / BUCKETS).min(OCTAVES - 1), index % BUCKETS)
+        // The next read of the clock waits for this, so it is a branch and the rest a short chain.
+        if ticks >> (OCTAVES + 3) != 0 {
+            std::hint::cold_path();
+            return (OCTAVES - 1, BUCKETS - 1);
+        }
+        let (octave, shift) = ((ticks | 8).ilog2() - 3, (ticks | 16).ilog2() - 4);
+        (octave as usize, (ticks >> shift) as usize % BUCKETS)
     }
 
     /// The duration in the middle of a bucket.

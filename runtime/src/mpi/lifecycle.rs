@@ -128,6 +128,7 @@ fn describe(process: &Process, job: &Job, world: Option<&World>) {
 
 pub fn finalize(call: impl FnOnce() -> c_int) -> c_int {
     crate::manual::note_running_at_finalize();
+    crate::thread::with_existing_recorder(|recorder| recorder.trim());
     host::shield_fully(|| {
         let process = process::get_if_started()?;
         control::end_work(process);

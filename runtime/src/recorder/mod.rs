@@ -227,8 +227,11 @@ impl Recorder {
 /// Ends a node's open call, and gives the number of its calls.
 #[inline(always)]
 fn count_call(node: &Node, carried: u64, now: u64) -> u64 {
-    // The counters of two cores may differ by a few ticks.
-    let ticks = now.saturating_sub(node.started.get());
+    let ticks = now.checked_sub(node.started.get()).unwrap_or_else(|| {
+        // The counters of two cores may differ by a few ticks.
+        std::hint::cold_path();
+        std::hint::black_box(0)
+    });
     node.started.set(0);
     let whole = ticks.wrapping_add(carried);
     let calls = node.calls.add_rest(ticks, whole);

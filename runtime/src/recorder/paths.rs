@@ -237,6 +237,11 @@ impl Recorder {
         })
     }
 
+    /// Gives back the memory of the cache, for writing the profile to use.
+    pub fn trim(&mut self) {
+        crate::host::shield(|| Some(std::mem::take(&mut self.targets)));
+    }
+
     pub(super) fn catch_up(&mut self) -> Option<()> {
         self.generation = control::generation();
         self.targets = Table::default();
