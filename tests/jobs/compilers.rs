@@ -368,7 +368,13 @@ fn other_compilers_get_their_own_flag_or_a_notice(sandbox: &Sandbox) {
             "\nnvc 24.3-0\nNVIDIA Compilers and Tools",
             Some("-Minstrument=functions"),
         ),
-        ("ftn", "Cray Fortran : Version 17.0.0", None),
+        ("ftn", "Cray Fortran : Version 17.0.0", Some("-hfunc_trace")),
+        (
+            "xlc",
+            "IBM XL C/C++ for Linux, V16.1.1",
+            Some("-qfunctrace"),
+        ),
+        ("nagfor", "NAG Fortran Compiler Release 7.1", None),
     ] {
         script(
             sandbox,
@@ -379,7 +385,7 @@ fn other_compilers_get_their_own_flag_or_a_notice(sandbox: &Sandbox) {
         assert_eq!(
             ran.stdout
                 .split(' ')
-                .find(|word| word.contains("instrument")),
+                .find(|word| word.contains("instrument") || word.ends_with("trace")),
             flag
         );
         assert_eq!(

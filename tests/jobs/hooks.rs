@@ -319,6 +319,33 @@ fn fortran_procedures() {
     );
     assert_eq!(calls_ending_in("accumulate"), Some(30));
     assert_times_add_up(&rows);
+
+    sandbox.write("select", "BEGIN_EXCLUDE_LIST\nREPORT\nEND_EXCLUDE_LIST\n");
+    sandbox
+        .command("./app")
+        .env("TAU_SELECT_FILE", "select")
+        .succeeds();
+    assert_calls(
+        &self::rows(&sandbox.measured(), 0),
+        &[("report", 0), ("physics::advance", 2)],
+    );
+}
+
+/// With no such compilers at hand, the program calls their hooks itself.
+#[test]
+fn hooks_of_other_compilers() {
+    let sandbox = serial();
+    build(
+        &sandbox,
+        "cc",
+        "gcc",
+        "--rankprof-no-functions other_compilers.c -o app",
+    );
+    sandbox.command("./app").succeeds();
+    assert_calls(
+        &rows(&sandbox.measured(), 0),
+        &[("/as_cray", 1), ("/as_cray/as_xl", 2)],
+    );
 }
 
 #[test]

@@ -165,6 +165,12 @@ impl Context for InBinary<'_> {
         )
     }
 
+    fn is_fortran(&self) -> bool {
+        self.binary
+            .definition(self.function.id)
+            .is_some_and(|it| it.is_fortran)
+    }
+
     fn has_type(&self, name: &str) -> bool {
         let mangled = format!("{}{name}", name.len());
         (self.binary.symbol_names()).any(|(_, symbol)| symbol.contains(&mangled))

@@ -38,6 +38,8 @@ pub trait Context {
     fn file(&self) -> Option<String>;
     /// Whether a class or an enumeration of the program has this name.
     fn has_type(&self, name: &str) -> bool;
+    /// Whether the function is Fortran's, which `bind(c)` hides from its symbol.
+    fn is_fortran(&self) -> bool;
 }
 
 #[derive(Debug)]
@@ -92,7 +94,9 @@ impl Routine {
         let region = &self.signature.region;
         let is_named = match subject.language {
             _ if self.text == subject.linkage_name => true,
-            Language::C => self.matches_c(subject),
+            Language::C => {
+                self.matches_c(subject) || (self.matches_fortran(subject) && context.is_fortran())
+            }
             Language::Mangled => self.matches_mangled(subject, context),
             Language::Fortran => self.matches_fortran(subject),
         };

@@ -68,6 +68,10 @@ impl Context for Profiled<'_> {
         self.file.map(str::to_owned)
     }
 
+    fn is_fortran(&self) -> bool {
+        false
+    }
+
     fn has_type(&self, _: &str) -> bool {
         true
     }

@@ -122,7 +122,11 @@ impl Unified {
             link.tell(*child, &Order::Merged(in_file(ids)))?;
         }
         // Pages that stay unused cost nothing, while growing would hold two copies.
-        let rows: usize = profile.threads.iter().map(|thread| thread.timers.len()).sum();
+        let rows: usize = profile
+            .threads
+            .iter()
+            .map(|thread| thread.timers.len())
+            .sum();
         let mut text = Vec::with_capacity(rows * 256);
         xml::write_threads(&profile.threads, &in_file(&self.own_ids), &mut text)?;
         Ok(text)

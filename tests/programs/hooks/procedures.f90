@@ -2,6 +2,11 @@
 module physics
   implicit none
   real(8) :: total = 0
+  interface
+    subroutine report(value) bind(c)
+      real(8), intent(in) :: value
+    end subroutine
+  end interface
 contains
   subroutine advance(steps)
     integer, intent(in) :: steps
@@ -17,7 +22,7 @@ contains
   end subroutine
 end module
 
-subroutine report(value)
+subroutine report(value) bind(c)
   real(8), intent(in) :: value
   print '(z16)', value
 end subroutine
