@@ -21,4 +21,4 @@ pub use histogram::Histogram;
 pub use model::{
     CallDetail, Definitions, EventRow, Profile, ThreadId, ThreadProfile, Timer, TimerRow, Value,
 };
-pub use summary::{Renumbering, Summary};
+pub use summary::{Renumbering, Summary, TimerSummary};

@@ -20,12 +20,13 @@ pub struct Summary {
     pub(crate) events: IndexMap<String, [Moments; 5]>,
 }
 
+/// One timer's statistics over threads.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct TimerSummary {
+pub struct TimerSummary {
     /// Calls and subroutines.
-    pub counts: [Moments; 2],
+    pub(crate) counts: [Moments; 2],
     /// Exclusive and inclusive for each metric. It is short where the last metrics have no value.
-    pub values: SmallVec<[[Moments; 2]; 1]>,
+    pub(crate) values: SmallVec<[[Moments; 2]; 1]>,
 }
 
 /// For each position in one set of definitions, the position of the same name in a larger set.
@@ -103,7 +104,19 @@ impl Summary {
         ids
     }
 
-    /// Adds another summary's threads, and tells where its names now stand.
+    /// Takes out the timers' statistics. They are most of a summary, so they travel in batches.
+    pub fn take_timers(&mut self) -> Vec<TimerSummary> {
+        std::mem::take(&mut self.timers)
+    }
+
+    /// Adds what was taken out of another summary, from the timer at position `first` on.
+    pub fn absorb_timers(&mut self, timers: Vec<TimerSummary>, first: usize, ids: &Renumbering) {
+        for (timer, &id) in timers.into_iter().zip(&ids.timers[first..]) {
+            self.timers[id as usize].absorb(timer.counts, timer.values, &ids.metrics);
+        }
+    }
+
+    /// Adds the rest of another summary, and tells where its names now stand.
     pub fn absorb(&mut self, other: Self) -> Renumbering {
         self.threads += other.threads;
         let mut ids = Renumbering {
@@ -113,9 +126,7 @@ impl Summary {
         };
         self.timers
             .resize_with(self.timer_names.len(), Default::default);
-        for (timer, &id) in other.timers.into_iter().zip(&ids.timers) {
-            self.timers[id as usize].absorb(timer.counts, timer.values, &ids.metrics);
-        }
+        self.absorb_timers(other.timers, 0, &ids);
         for (name, fields) in other.events {
             let id = self.define_event(name);
             absorb_each(&mut self.events[id as usize], fields);

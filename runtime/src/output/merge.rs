@@ -14,6 +14,9 @@ use super::report::{Outcome, Remarks};
 use super::shared_file::Share;
 use super::{Link, text_merge};
 
+/// Few enough that the receiver hardly notices them beside its own.
+const TIMERS_PER_MESSAGE: usize = 1024;
+
 /// What rank 0 has decided. Its settings hold for the job.
 #[derive(Serialize, Deserialize)]
 enum Order {
@@ -41,10 +44,7 @@ pub fn run(
     let Some(parent) = link.parent() else {
         return lead(link, profile, unified, destination).map(Some);
     };
-    link.tell(
-        parent,
-        &(std::mem::take(&mut unified.summary), &unified.remarks),
-    )?;
+    unified.hand_up(link, parent)?;
     match link.hear(parent)? {
         Order::Merged(ids) => {
             let rows = unified.hand_down(link, profile, |inner| inner.then(&ids))?;
@@ -98,8 +98,12 @@ impl Unified {
         let own_ids = summary.add_compact(profile);
         let mut children_ids = Vec::new();
         for child in link.children() {
-            let (names, child_remarks) = link.hear(child)?;
-            children_ids.push((child, summary.absorb(names)));
+            let (names, child_remarks, timers): (_, _, usize) = link.hear(child)?;
+            let ids = summary.absorb(names);
+            for first in (0..timers).step_by(TIMERS_PER_MESSAGE) {
+                summary.absorb_timers(link.hear(child)?, first, &ids);
+            }
+            children_ids.push((child, ids));
             remarks.absorb(child_remarks);
         }
         Ok(Self {
@@ -108,6 +112,15 @@ impl Unified {
             own_ids,
             children_ids,
         })
+    }
+
+    fn hand_up(&mut self, link: &impl Link, parent: u32) -> io::Result<()> {
+        let mut summary = std::mem::take(&mut self.summary);
+        let timers = summary.take_timers();
+        link.tell(parent, &(summary, &self.remarks, timers.len()))?;
+        timers
+            .chunks(TIMERS_PER_MESSAGE)
+            .try_for_each(|batch| link.tell(parent, &batch))
     }
 
     /// Tells the children their ids in the file, and renders this rank's rows.
