@@ -67,7 +67,9 @@ fn first_use(present: *mut Recorder) -> Option<*mut Recorder> {
     // A thread that can get no recorder does not ask again.
     retire();
     host::shield(|| {
-        let recorder = Box::into_raw(Box::new(process::get()?.new_recorder()?));
+        let mut recorder = Box::new(process::get()?.new_recorder()?);
+        recorder.attach_probes();
+        let recorder = Box::into_raw(recorder);
         if let Some(key) = exit_key() {
             // SAFETY: the key exists. Its value only has to be even and not null.
             unsafe { libc::pthread_setspecific(key, recorder.cast()) };

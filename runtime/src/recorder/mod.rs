@@ -4,6 +4,7 @@
 //! starts with `host::shield`, which gcc's hooks rely on to keep the program's vector registers.
 
 mod paths;
+mod probes;
 mod repair;
 
 use std::ptr;
@@ -59,6 +60,7 @@ pub struct Recorder {
     /// Stacks at or above this are not the thread's own, but a signal handler's or a coroutine's.
     stack_end: usize,
     paths: paths::Paths,
+    probes: Option<Box<probes::Probes>>,
     pub record: Record,
     pub mpi: mpi::ThreadState,
     pub hooks: hooks::ThreadState,
@@ -136,6 +138,7 @@ impl Recorder {
             function,
             carried: 0,
         });
+        self.probe_start(target.node);
         target.node.started.set(self.clock.now());
         Some(target.node)
     }
@@ -218,6 +221,7 @@ impl Recorder {
             target, carried, ..
         } = *self.top();
         self.frames.truncate(self.frames.len() - 1);
+        self.probe_end(target, now);
         if count_call(target.node, carried, now) as u32 & target.review_mask == 0 {
             host::shield(move || self.review(target, now));
         }

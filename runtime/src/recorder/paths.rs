@@ -93,6 +93,7 @@ impl Recorder {
             clock,
             stack_end,
             paths: Paths::default(),
+            probes: None,
             record: Record(record),
             mpi: Default::default(),
             hooks: Default::default(),
@@ -151,7 +152,7 @@ impl Recorder {
         let (_, node) = self.child(self.paths.anchor, timer.record.id() + 1, timer)?;
         let now = self.clock.now();
         if let Some(caller) = self.innermost_flattened() {
-            caller.suspend(now);
+            self.suspend(caller, now);
         }
         if !std::mem::replace(&mut self.paths.is_limit_noted, true) {
             process::note(&format!(
@@ -193,8 +194,8 @@ impl Recorder {
             .is_some_and(|scratch| std::ptr::eq(scratch, node))
     }
 
-    /// The innermost call that counts, if it is flattened. It alone of them has its clock running.
-    fn innermost_flattened(&mut self) -> Option<&mut Frame> {
+    /// The depth of the innermost call that counts, if it is flattened. It alone of them has its clock running.
+    fn innermost_flattened(&self) -> Option<usize> {
         let flattened = self
             .frames
             .iter()
@@ -203,7 +204,7 @@ impl Recorder {
         let depth = flattened
             .into_iter()
             .position(|frame| self.counts(frame.target.node))?;
-        self.frames.iter_mut().rev().nth(depth)
+        Some(self.frames.len() - 1 - depth)
     }
 
     /// Looks at a call that has just been closed.
@@ -222,7 +223,9 @@ impl Recorder {
             && self.counts(closed.node)
             && let Some(caller) = self.innermost_flattened()
         {
-            caller.target.node.started.set(now);
+            let node = self.frames[caller].target.node;
+            self.probe_start(node);
+            node.started.set(now);
         }
     }
 
@@ -274,17 +277,18 @@ impl Recorder {
             now,
             "was never stopped, so it ran until its thread ended",
         );
+        self.probe_end(self.top().target, now);
         count_call(self.top().target.node, 0, now);
     }
-}
 
-impl Frame {
-    /// Adds the time so far to the node's sum, without ending the call.
-    pub(super) fn suspend(&mut self, now: u64) {
-        let node = self.target.node;
+    /// Adds a call's time so far to its node's sum, without ending the call.
+    pub(super) fn suspend(&mut self, depth: usize, now: u64) {
+        self.probe_end(self.frames[depth].target, now);
+        let frame = &mut self.frames[depth];
+        let node = frame.target.node;
         let ticks = now.saturating_sub(node.started.get());
         node.started.set(0);
         node.calls.sum.add(ticks);
-        self.carried += ticks;
+        frame.carried += ticks;
     }
 }

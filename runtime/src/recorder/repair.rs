@@ -141,8 +141,10 @@ impl Recorder {
         while self.frames.len() > depth {
             if !goes_on(self.innermost()) {
                 self.close_top(now);
-            } else if let Some(mut frame) = self.frames.pop() {
-                frame.suspend(now);
+            } else {
+                self.suspend(self.frames.len() - 1, now);
+                let frame = *self.top();
+                self.frames.pop();
                 self.resume_flattened(frame.target, now);
                 moved.push(frame);
             }

@@ -1,0 +1,71 @@
+//! The measurements that run at each end of a call, but only where the user has asked for them.
+//!
+//! They run inside gcc's hooks too, so on their usual path they must not call libc: system calls go
+//! through rustix, and anything else behind `host::shield`.
+
+use super::{Recorder, Target};
+use crate::arena::records::Node;
+use crate::timer::Timer;
+
+/// A time in which a call's clock has run. A call has several if it is moved or flattened.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub node: &'static Node,
+    pub timer: &'static Timer,
+    pub started: u64,
+    pub ended: u64,
+}
+
+pub struct Probes {}
+
+impl Probes {
+    /// `None` where there is nothing to probe, which keeps the hot path as it is.
+    fn for_this_thread(_recorder: &Recorder) -> Option<Self> {
+        None
+    }
+
+    /// Just before the clock is read to start a stretch.
+    #[inline(never)]
+    fn start(&mut self, _node: &'static Node) {}
+
+    /// Just after the clock was read to end one.
+    #[inline(never)]
+    fn end(&mut self, _stretch: Stretch) {}
+}
+
+impl Recorder {
+    /// Called by the recorder's own thread, before it measures anything.
+    pub fn attach_probes(&mut self) {
+        self.probes = Probes::for_this_thread(self).map(Box::new);
+        self.probe_start(self.top().target.node);
+    }
+
+    #[inline(always)]
+    pub(super) fn probe_start(&mut self, node: &'static Node) {
+        if self.probes.is_some() {
+            std::hint::cold_path();
+            let counts = self.counts(node);
+            if let Some(probes) = self.probes.as_mut().filter(|_| counts) {
+                probes.start(node);
+            }
+        }
+    }
+
+    /// Comes before the node's start time is cleared.
+    #[inline(always)]
+    pub(super) fn probe_end(&mut self, Target { node, timer, .. }: Target, ended: u64) {
+        if self.probes.is_some() {
+            std::hint::cold_path();
+            let counts = self.counts(node);
+            if let Some(probes) = self.probes.as_mut().filter(|_| counts) {
+                let started = node.started.get();
+                probes.end(Stretch {
+                    node,
+                    timer,
+                    started,
+                    ended,
+                });
+            }
+        }
+    }
+}
