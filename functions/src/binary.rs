@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::debug_info::{DebugInfo, Definition};
+use crate::debug_info::{DebugInfo, Definition, Line};
 use crate::image::Image;
 use crate::mangling::{self, Language};
 use crate::symbols::{Names, Symbol, Symbols};
@@ -59,6 +59,24 @@ impl Binary {
             language,
             linkage_name: base.into(),
         })
+    }
+
+    /// The file and line of an instruction. For inlined code they are the inlined function's.
+    pub fn line_at(&self, address: u64) -> Option<Line> {
+        self.with_debug_info(|info| info.line_at(&self.image, address))?
+    }
+
+    /// The identifier that the linker gave this build.
+    pub fn build_id(&self) -> Option<&[u8]> {
+        // It follows the note's three words and the name "GNU".
+        self.image.plain_section(".note.gnu.build-id")?.get(16..)
+    }
+
+    /// The file in which a distribution keeps the symbols that it has stripped from this one.
+    pub fn debug_file(&self) -> Option<Self> {
+        let (first, rest) = self.build_id()?.split_first()?;
+        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        Self::open(format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug").as_ref()).ok()
     }
 
     /// TAU's names for the timers of these functions. Frees the debug information that was read.

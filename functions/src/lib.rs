@@ -11,4 +11,5 @@ mod selection;
 mod symbols;
 
 pub use binary::{Binary, Function};
+pub use debug_info::Line;
 pub use selection::{Choice, SELECT_SECTION, Selection, exclusions};

@@ -1,5 +1,7 @@
 //! The part of rankprof that runs inside each rank: clock, call trees, MPI wrappers and output.
 
+#[allow(dead_code)]
+mod addresses;
 mod api;
 mod arena;
 mod clock;

@@ -27,6 +27,9 @@ const SECTIONS: &[SectionId] = &[
     SectionId::DebugStrOffsets,
 ];
 
+/// A source file and a line in it.
+pub type Line = (Arc<str>, u64);
+
 /// What the compiler recorded about a function.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Definition {
@@ -50,6 +53,8 @@ pub struct DebugInfo {
     code: Vec<(Range<u64>, DebugInfoOffset)>,
     /// The functions of the units that have been read, by the address that they start at.
     definitions: FxHashMap<DebugInfoOffset, FxHashMap<u64, Definition>>,
+    /// The line tables of the units that have been read.
+    lines: FxHashMap<DebugInfoOffset, Vec<(Range<u64>, Line)>>,
 }
 
 impl DebugInfo {
@@ -89,11 +94,7 @@ impl DebugInfo {
         address: u64,
         is_function: &dyn Fn(u64) -> bool,
     ) -> Option<Definition> {
-        let after = self
-            .code
-            .partition_point(|(range, _)| range.start <= address);
-        let (range, offset) = self.code.get(after.checked_sub(1)?)?;
-        range.contains(&address).then_some(())?;
+        let offset = covering(&self.code, address)?;
         let definitions = self.definitions.entry(*offset).or_insert_with(|| {
             let dwarf = load(image, &self.decompressed);
             let mut reader = UnitReader::new(&dwarf, &self.units);
@@ -105,6 +106,16 @@ impl DebugInfo {
         definitions.get(&address).cloned()
     }
 
+    /// The line that an instruction was compiled from.
+    pub fn line_at(&mut self, image: &Image, address: u64) -> Option<Line> {
+        let offset = covering(&self.code, address)?;
+        let lines = self.lines.entry(*offset).or_insert_with(|| {
+            let dwarf = load(image, &self.decompressed);
+            (UnitReader::new(&dwarf, &self.units).line_table(*offset)).unwrap_or_default()
+        });
+        covering(lines, address).cloned()
+    }
+
     /// The files that the units name, each once.
     pub fn source_files(&self, image: &Image) -> Vec<Arc<str>> {
         let dwarf = load(image, &self.decompressed);
@@ -114,6 +125,13 @@ impl DebugInfo {
         }
         files.into_iter().collect()
     }
+}
+
+/// What belongs to an address, in a list of ranges by their starts.
+fn covering<T>(ranges: &[(Range<u64>, T)], address: u64) -> Option<&T> {
+    let after = ranges.partition_point(|(range, _)| range.start <= address);
+    let (range, found) = ranges.get(after.checked_sub(1)?)?;
+    range.contains(&address).then_some(found)
 }
 
 fn load<'a>(image: &'a Image, decompressed: &'a FxHashMap<SectionId, Vec<u8>>) -> Dwarf<'a> {

@@ -1,12 +1,13 @@
 //! Reads the functions of one compilation unit.
 
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, UnitOffset};
 use rustc_hash::FxHashMap;
 
-use super::{Definition, Dwarf, Reader, live_ranges};
+use super::{Definition, Dwarf, Line, Reader, live_ranges};
 use crate::mangling::demangle;
 
 type Unit<'a> = gimli::Unit<Reader<'a>>;
@@ -204,6 +205,27 @@ impl<'a, 'd> UnitReader<'a, 'd> {
             }
         }
         Some(())
+    }
+
+    /// The code of each line, by address.
+    pub fn line_table(&mut self, start: DebugInfoOffset) -> Option<Vec<(Range<u64>, Line)>> {
+        let mut rows = self.unit(start)?.unit.line_program.clone()?.rows();
+        let (mut table, mut previous, mut is_live) = (Vec::new(), None::<gimli::LineRow>, false);
+        while let Some((_, &row)) = rows.next_row().ok()? {
+            match previous {
+                // The linker moves the code that it discards to address 0.
+                None => is_live = row.address() != 0,
+                Some(from) if is_live && from.address() < row.address() => {
+                    let file = self.file(start, from.file_index());
+                    let line = file.zip(from.line().map(u64::from));
+                    table.extend(line.map(|line| (from.address()..row.address(), line)));
+                }
+                Some(_) => {}
+            }
+            previous = Some(row).filter(|row| !row.end_sequence());
+        }
+        table.sort_by_key(|(range, _)| range.start);
+        Some(table)
     }
 
     fn file(&mut self, start: DebugInfoOffset, index: u64) -> Option<Arc<str>> {

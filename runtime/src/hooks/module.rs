@@ -1,10 +1,8 @@
 //! The instrumented executable and libraries, and the timers of their functions.
 
-use std::ffi::OsStr;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicIsize, AtomicPtr, AtomicU8, AtomicUsize};
@@ -99,10 +97,7 @@ impl Module {
             .filter(is_code)
             .map(|segment| loaded.range_of(segment));
         let code = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
-        let path = match loaded.path.to_bytes() {
-            [] => Path::new("/proc/self/exe"),
-            path => Path::new(OsStr::from_bytes(path)),
-        };
+        let path = loaded.file();
         let version = path
             .metadata()
             .ok()

@@ -1,6 +1,8 @@
 //! Finds symbols of the MPI library, also when the program has loaded it privately, as Python does.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{ptr, slice};
@@ -51,6 +53,14 @@ pub fn modules_named(is_wanted: fn(&[u8]) -> bool) -> Vec<Module> {
 }
 
 impl Module {
+    /// A path that opens it. The loader has none for the executable.
+    pub fn file(&self) -> &Path {
+        match self.path.to_bytes() {
+            [] => Path::new("/proc/self/exe"),
+            path => Path::new(OsStr::from_bytes(path)),
+        }
+    }
+
     pub fn is_ours(&self) -> bool {
         self.segment_at(lookup as *const () as usize).is_some()
     }

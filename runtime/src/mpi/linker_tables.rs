@@ -150,7 +150,7 @@ fn table<'a>(
     bytes_from(module, address).or_else(|| bytes_from(module, address.wrapping_add(module.base)))
 }
 
-fn bytes_from(module: &Module, address: usize) -> Option<&[u8]> {
+pub fn bytes_from(module: &Module, address: usize) -> Option<&[u8]> {
     let segment = module
         .segment_at(address)
         .filter(|segment| segment.p_flags & libc::PF_R != 0)?;

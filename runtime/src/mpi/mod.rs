@@ -11,7 +11,7 @@ pub mod imports;
 pub mod library;
 pub mod lifecycle;
 mod link;
-mod linker_tables;
+pub mod linker_tables;
 mod redirect;
 mod requests;
 mod sizes;
