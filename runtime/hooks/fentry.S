@@ -1,5 +1,5 @@
 /* gcc's hooks on x86-64. They are called before a function's first instruction and before its ret or
- * tail jump, so they must keep every register. The runtime's halves get rax and rcx on the stack. */
+ * tail jump, so they must keep every register. The runtime's halves get rax on the stack. */
 #include "module.h"
 
 #ifdef __x86_64__
@@ -11,40 +11,37 @@
     .text
     .hidden rankprof_module
 
+/* A throttled function runs only as far as the first ret of each, and every instruction there shows. */
 HOOK(__fentry__)
+    cmpq $0, rankprof_module + MODULE_SKIP_MAP(%rip)
+    je 1f
     PUSH(%rax)
-    PUSH(%rcx)
-    .cfi_remember_state
-    mov rankprof_module + MODULE_SKIP_MAP(%rip), %rcx
-    test %rcx, %rcx
-    jz 1f
-    mov 16(%rsp), %rax
+    mov 8(%rsp), %rax
     shr $SITE_SHIFT, %rax
-    cmpb $0, (%rcx, %rax)
+    add rankprof_module + MODULE_SKIP_MAP(%rip), %rax
+    cmpb $0, (%rax)
+    .cfi_remember_state
     je 2f
-1:  POP(%rcx)
     POP(%rax)
-    ret
+1:  ret
 2:  .cfi_restore_state
     lea rankprof_module(%rip), %rax
     jmp *rankprof_fentry@GOTPCREL(%rip)
 END(__fentry__)
 
-/* A function that is deeper in the stack than the innermost measured one is not measured. */
+/* A function that is deeper in the stack than the innermost measured one is not measured. Until the
+ * module is introduced, the offset leads to the thread's descriptor, which is safe to read. */
 HOOK(__return__)
     PUSH(%rax)
-    PUSH(%rcx)
+    mov rankprof_module + MODULE_LIMIT_OFFSET(%rip), %rax
+    cmp %fs:(%rax), %rsp
     .cfi_remember_state
-    mov rankprof_module + MODULE_LIMIT_OFFSET(%rip), %rcx
-    test %rcx, %rcx
-    jz 1f
-    lea 24 + 1(%rsp), %rax
-    add %fs:(%rcx), %rax
-    jc 2f
-1:  POP(%rcx)
-    POP(%rax)
+    jae 2f
+1:  POP(%rax)
     ret
 2:  .cfi_restore_state
+    test %rax, %rax
+    jz 1b
     lea rankprof_module(%rip), %rax
     jmp *rankprof_return@GOTPCREL(%rip)
 END(__return__)

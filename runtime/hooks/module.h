@@ -14,7 +14,7 @@
 struct rankprof_module {
     /* At (a hook's return address >> SITE_SHIFT), not 0 where its function is not measured. */
     const volatile uint8_t *skip_map;
-    /* From the thread pointer to the complement of the innermost measured frame's address. */
+    /* From the thread pointer to the lowest stack pointer at which the exit hook has work. */
     intptr_t limit_offset;
     void *state;
     /* Null unless the module has gcc's hooks. */

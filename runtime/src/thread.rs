@@ -185,10 +185,9 @@ pub mod local {
         offset() + 8
     }
 
-    /// It is stored as its complement, so that a new thread's zero means that nothing is open.
     #[inline(always)]
     pub fn set_stack_limit(limit: usize) {
-        store(stack_limit_offset(), !limit);
+        store(stack_limit_offset(), limit);
     }
 }
 

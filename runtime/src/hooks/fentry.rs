@@ -6,6 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::module::Descriptor;
 use crate::thread;
 
+/// How far below a function's return address the exit hook's stack pointer is when it looks.
+const HOOK_DEPTH: usize = 16;
+
 /// What `hooks/fentry.S` and the trampoline have pushed, and what lies above that.
 #[repr(C)]
 pub struct Saved {
@@ -74,14 +77,14 @@ macro_rules! vectors {
 macro_rules! trampoline {
     ($name:ident => $hook:ident) => {
         /// # Safety
-        /// Only `hooks/fentry.S` may jump here, with rax and rcx pushed and its module in rax.
+        /// Only `hooks/fentry.S` may jump here, with rax pushed and its module in rax.
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
             naked_asm!(
                 ".cfi_startproc",
-                ".cfi_def_cfa_offset 24",
-                ".irp register,rdx,rsi,rdi,r8,r9,r10,r11,rbp",
+                ".cfi_def_cfa_offset 16",
+                ".irp register,rcx,rdx,rsi,rdi,r8,r9,r10,r11,rbp",
                 "push \\register",
                 ".cfi_adjust_cfa_offset 8",
                 ".endr",
@@ -126,7 +129,7 @@ extern "C" fn enter(descriptor: &Descriptor, saved: &Saved) {
             {
                 recorder.close_tail_callers();
             }
-            thread::local::set_stack_limit(recorder.stack_limit());
+            thread::local::set_stack_limit(recorder.stack_limit() - HOOK_DEPTH);
             Some(())
         },
     );
@@ -141,7 +144,7 @@ extern "C" fn leave(descriptor: &Descriptor, saved: &Saved) {
             } else {
                 recorder.leave_function_at(saved.slot());
             }
-            thread::local::set_stack_limit(recorder.stack_limit());
+            thread::local::set_stack_limit(recorder.stack_limit() - HOOK_DEPTH);
         },
     );
 }
