@@ -1,6 +1,7 @@
 //! Measures rankprof beside the floor and whichever peers are on `PATH`, and prints Markdown.
 
 mod call_paths;
+mod modes;
 mod mpi_calls;
 mod profiler;
 mod report;
@@ -45,6 +46,8 @@ enum Benchmark {
     StartAndEnd,
     /// Time for a start and a stop, by hand and through compiler hooks
     Timers,
+    /// Time added by counters, tracing and callers, beside the profile's own estimate
+    Modes,
     /// Memory for many call paths
     CallPaths,
     /// Time to view a small profile
@@ -66,6 +69,7 @@ fn main() -> Result<()> {
         Benchmark::StartAndEnd => start_and_end::run(&workshop),
         Benchmark::Timers => timers::run(&workshop),
         Benchmark::CallPaths => call_paths::run(&workshop),
+        Benchmark::Modes => modes::run(&workshop),
         Benchmark::View => view::run(&workshop),
     })
 }

@@ -36,6 +36,8 @@ pub const WORLD_SIZE: &str = "MPI World Size";
 pub const WORK_TIME: &str = "rankprof Work Time";
 /// Metadata: the outermost manual timer, if it was running when the profile was taken.
 pub const RUNNING_TIMER: &str = "rankprof Running Timer";
+/// Metadata: an estimate of the microseconds that measuring has added to a rank's slowest thread.
+pub const OVERHEAD: &str = "rankprof Overhead";
 /// Metadata: why a rank's profile was taken before `MPI_Finalize`.
 pub const INCOMPLETE: &str = "rankprof Incomplete";
 /// Metadata, with a number appended: something that a reader of the numbers should know.

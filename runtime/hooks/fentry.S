@@ -37,6 +37,10 @@ HOOK(__return__)
     cmp %fs:(%rax), %rsp
     .cfi_remember_state
     jae 2f
+    test %rax, %rax
+    jz 1f
+    mov %fs:8(%rax), %rax
+    incq (%rax)
 1:  POP(%rax)
     ret
 2:  .cfi_restore_state

@@ -14,7 +14,8 @@
 struct rankprof_module {
     /* At (a hook's return address >> SITE_SHIFT), not 0 where its function is not measured. */
     const volatile uint8_t *skip_map;
-    /* From the thread pointer to the lowest stack pointer at which the exit hook has work. */
+    /* From the thread pointer to the lowest stack pointer at which the exit hook has work.
+     * The next word points to the count of the calls that it skips. */
     intptr_t limit_offset;
     void *state;
     /* Null unless the module has gcc's hooks. */

@@ -30,7 +30,9 @@ fn shielded(work: &mut dyn FnMut()) {
     keeping_vector_registers(|| {
         // SAFETY: libc gives the address of this thread's errno, which lives as long as the thread.
         let errno = unsafe { *libc::__errno_location() };
-        crate::thread::unmeasured(|| drop(catch_unwind(AssertUnwindSafe(work))));
+        crate::thread::unmeasured(|| {
+            crate::overhead::timing_slow_path(|| drop(catch_unwind(AssertUnwindSafe(work))));
+        });
         // SAFETY: as above.
         unsafe { *libc::__errno_location() = errno };
     });

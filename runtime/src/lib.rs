@@ -13,6 +13,7 @@ mod manual;
 mod metadata;
 mod mpi;
 mod output;
+mod overhead;
 mod process;
 mod recorder;
 mod selection;

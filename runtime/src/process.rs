@@ -167,6 +167,9 @@ impl Process {
             let time = snapshot::Timescale::of(self.header).microseconds(ticks);
             self.set_metadata(names::WORK_TIME, &time.to_string());
         }
+        if let Some(time) = crate::overhead::estimate(self) {
+            self.set_metadata(names::OVERHEAD, &time.to_string());
+        }
         let mut profile = snapshot::take(&ARENA, &SETTINGS.settings)?;
         // Notes are kept outside the arena, because a full arena is one of the things to note.
         let notes = self.notes.lock().ok()?;

@@ -1,5 +1,8 @@
 //! Gives each thread its recorder: made on first use, and closed when the thread ends.
 
+#[cfg_attr(target_arch = "x86_64", path = "thread/local_x86_64.rs")]
+pub mod local;
+
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::OnceLock;
@@ -68,6 +71,7 @@ fn first_use(present: *mut Recorder) -> Option<*mut Recorder> {
     retire();
     host::shield(|| {
         let mut recorder = Box::new(process::get()?.new_recorder()?);
+        local::set_costs(&recorder.record.0.costs);
         recorder.attach_probes();
         let recorder = Box::into_raw(recorder);
         if let Some(key) = exit_key() {
@@ -124,101 +128,6 @@ pub fn stack_end() -> usize {
 }
 
 pub const MAIN_STACK_END: usize = usize::MAX & !7;
-
-/// Initial-exec thread-local storage, which spares a shared library the call to `__tls_get_addr`.
-/// The first word is the recorder, and the second is for the exit hook in `hooks/fentry.S`.
-#[cfg(target_arch = "x86_64")]
-pub mod local {
-    use std::arch::{asm, global_asm};
-
-    use crate::recorder::Recorder;
-
-    global_asm!(
-        ".pushsection .tbss,\"awT\",@nobits",
-        ".p2align 3",
-        ".globl rankprof_thread_words",
-        ".hidden rankprof_thread_words",
-        "rankprof_thread_words: .zero 16",
-        ".popsection",
-    );
-
-    /// From the thread pointer to the words.
-    #[inline(always)]
-    fn offset() -> isize {
-        let offset;
-        // SAFETY: this reads a constant that the linker has filled in.
-        unsafe {
-            asm!(
-                "mov {}, qword ptr [rip + rankprof_thread_words@GOTTPOFF]",
-                out(reg) offset,
-                options(pure, nomem, nostack, preserves_flags),
-            );
-        }
-        offset
-    }
-
-    #[inline(always)]
-    fn store(offset: isize, word: usize) {
-        // SAFETY: callers pass the offset of one of the thread's own words.
-        unsafe {
-            asm!("mov qword ptr fs:[{}], {}", in(reg) offset, in(reg) word, options(nostack, preserves_flags))
-        };
-    }
-
-    #[inline(always)]
-    pub fn recorder() -> *mut Recorder {
-        let address: usize;
-        // SAFETY: this reads the thread's own word.
-        unsafe {
-            asm!("mov {}, qword ptr fs:[{}]", lateout(reg) address, in(reg) offset(), options(nostack, readonly, preserves_flags))
-        };
-        std::ptr::with_exposed_provenance_mut(address)
-    }
-
-    #[inline(always)]
-    pub fn set_recorder(recorder: *mut Recorder) {
-        store(offset(), recorder.expose_provenance());
-    }
-
-    #[inline(always)]
-    pub fn stack_limit_offset() -> isize {
-        offset() + 8
-    }
-
-    #[inline(always)]
-    pub fn set_stack_limit(limit: usize) {
-        store(stack_limit_offset(), limit);
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-pub mod local {
-    use std::cell::Cell;
-    use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
-
-    use crate::recorder::Recorder;
-
-    thread_local! {
-        static RECORDER: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
-    }
-
-    #[inline(always)]
-    pub fn recorder() -> *mut Recorder {
-        RECORDER.get()
-    }
-
-    #[inline(always)]
-    pub fn set_recorder(recorder: *mut Recorder) {
-        // A signal handler must see it change in order with the recorder's use.
-        compiler_fence(SeqCst);
-        RECORDER.set(recorder);
-        compiler_fence(SeqCst);
-    }
-
-    pub fn stack_limit_offset() -> isize {
-        0
-    }
-}
 
 /// An address in the calling function's stack frame. Deeper calls have lower ones.
 #[inline(always)]

@@ -12,6 +12,7 @@ mod hosts;
 mod interface;
 mod launching;
 mod output;
+mod overhead;
 mod peers;
 mod python;
 mod rust;

@@ -28,6 +28,15 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
     }
     let wall = run.phases.wall();
     let metrics = &context.definitions.metrics;
+    // The estimate is for a whole rank, so it has no share of a part.
+    let overhead =
+        (run.overhead.zip(wall).filter(|_| selection.under.is_none())).map(|(time, wall)| {
+            let (time, share) = (
+                Unit::Time.format(time as f64),
+                100.0 * time as f64 / wall.max,
+            );
+            format!("{time} ({share:.1}%), estimated")
+        });
     let facts = [
         ("Command", run.command.clone()),
         ("Started", run.started.and_then(date)),
@@ -35,6 +44,7 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
         ("Under", selection.under.clone()),
         ("Size", Some(size.join(", "))),
         ("Wall time", wall.map(|wall| Unit::Time.format(wall.max))),
+        ("Overhead", overhead),
         ("Metrics", (metrics.len() > 1).then(|| metrics.join(", "))),
     ];
     let known = |(label, value): (_, Option<_>)| Some((label, value?));

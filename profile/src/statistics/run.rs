@@ -17,6 +17,9 @@ pub struct Run {
     /// When the first rank started, in microseconds since 1970.
     #[serde(default)]
     pub started: Option<u64>,
+    /// The largest of the ranks' estimates of what measuring cost them, in microseconds.
+    #[serde(default)]
+    pub overhead: Option<u64>,
     /// How many ranks the profile has.
     pub ranks: u64,
     /// How many threads they have together.
@@ -103,6 +106,7 @@ impl fmt::Display for RankSet {
 pub struct RunCollector {
     command: Option<(u32, String)>,
     started: Option<u64>,
+    overhead: Option<u64>,
     ranks: Vec<u32>,
     threads: u64,
     hosts: HashSet<String>,
@@ -137,6 +141,8 @@ impl RunCollector {
                 self.hosts.insert(value.clone());
             } else if name == names::WORLD_SIZE {
                 self.world_size = self.world_size.max(value.trim().parse().unwrap_or(0));
+            } else if name == names::OVERHEAD {
+                self.overhead = self.overhead.max(value.trim().parse().ok());
             } else if name == names::INCOMPLETE {
                 self.incomplete.entry(value.clone()).or_default().push(rank);
             } else if name.starts_with(names::NOTE) {
@@ -157,6 +163,7 @@ impl RunCollector {
         Run {
             command: self.command.map(|(_, command)| command),
             started: self.started,
+            overhead: self.overhead,
             ranks: self.ranks.len() as u64,
             threads: self.threads,
             hosts: self.hosts.len() as u64,

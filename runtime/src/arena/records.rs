@@ -110,6 +110,7 @@ pub struct ThreadRecord {
     pub nodes: Link<Node>,
     pub sizes: Link<Sizes>,
     pub events: Link<Event>,
+    pub costs: crate::overhead::Costs,
     /// The tick at which its root began.
     pub started: Number,
     /// Behind the header's until the thread has applied a purge to its own records.

@@ -47,6 +47,8 @@ extern "C" fn rankprof_enter_function(
 extern "C" fn rankprof_exit_function(function: usize) {
     if thread::peek(|recorder| recorder.may_be_in(function)) {
         leave_function(function);
+    } else if let Some(costs) = thread::local::costs() {
+        costs.skipped_calls.add(1);
     }
 }
 

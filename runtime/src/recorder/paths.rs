@@ -263,6 +263,7 @@ impl Recorder {
                 .iter()
                 .for_each(|(_, event)| event.count.set(0));
             self.frames.iter_mut().for_each(|frame| frame.carried = 0);
+            record.costs.purge();
             record.purged_at.set(purged_at);
         }
         Some(())

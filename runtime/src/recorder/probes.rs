@@ -5,6 +5,7 @@
 
 use super::{Recorder, Target};
 use crate::arena::records::Node;
+use crate::overhead;
 use crate::timer::Timer;
 
 /// A time in which a call's clock has run. A call has several if it is moved or flattened.
@@ -46,7 +47,7 @@ impl Recorder {
             std::hint::cold_path();
             let counts = self.counts(node);
             if let Some(probes) = self.probes.as_mut().filter(|_| counts) {
-                probes.start(node);
+                overhead::timing_probes(0, || probes.start(node));
             }
         }
     }
@@ -59,12 +60,13 @@ impl Recorder {
             let counts = self.counts(node);
             if let Some(probes) = self.probes.as_mut().filter(|_| counts) {
                 let started = node.started.get();
-                probes.end(Stretch {
+                let stretch = Stretch {
                     node,
                     timer,
                     started,
                     ended,
-                });
+                };
+                overhead::timing_probes(1, || probes.end(stretch));
             }
         }
     }

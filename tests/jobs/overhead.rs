@@ -1,0 +1,34 @@
+//! The profile's estimate of our own overhead. `rankprof-bench honesty` compares it with the truth.
+
+use rankprof_profile::names::OVERHEAD;
+use rankprof_tests::{Sandbox, repository, test_with};
+
+test_with!(both: the_estimate_follows_the_calls);
+
+fn the_estimate_follows_the_calls(sandbox: &Sandbox) {
+    let mut build = sandbox.command("instrument");
+    build.args(&["cc", &sandbox.mpi.compiler("mpicc"), "-O2", "-o", "app"]);
+    build
+        .arg(repository("tests/programs/hooks/counted.c"))
+        .succeeds();
+    // No hook takes less than a fifth of a nanosecond, and no measured call less than five.
+    for (calls, throttle, least) in [(100_000_000, "on", 0.2e-3), (10_000_000, "off", 5e-3)] {
+        sandbox
+            .launch(1, &["./app", &calls.to_string()])
+            .env("TAU_THROTTLE", throttle)
+            .succeeds();
+        let measured = sandbox.measured();
+        let estimate: f64 = measured.metadata(0, OVERHEAD).unwrap().parse().unwrap();
+        let whole_run = measured.row(0, ".TAU application").inclusive;
+        assert!(
+            (f64::from(calls) * least..2.0 * whole_run).contains(&estimate),
+            "{estimate} of {whole_run}"
+        );
+    }
+    let view = sandbox.command("analyze").args(&["view", "."]).succeeds();
+    assert!(
+        view.stdout
+            .lines()
+            .any(|line| line.starts_with("Overhead") && line.contains("estimated"))
+    );
+}
