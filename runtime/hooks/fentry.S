@@ -49,6 +49,37 @@ HOOK(__return__)
     lea rankprof_module(%rip), %rax
     jmp *rankprof_return@GOTPCREL(%rip)
 END(__return__)
+
+/* Where the exit hook returns to in place of a tail call's jump to code without hooks. It makes the
+ * jump a call, as the compiler does without optimisation, on a copy of all that may be arguments on the
+ * stack. The runtime has left the target and the size of that copy in the red zone. */
+HOOK(rankprof_call_through)
+    PUSH(%rbp)
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov %rax, -8(%rbp)
+    mov %rcx, -16(%rbp)
+    mov -88(%rbp), %rcx
+    /* The copy lies below those words, and as the arguments did within a cache line. */
+    lea 128 + 63(%rcx), %rax
+    and $-64, %rax
+    neg %rax
+    lea 16(%rbp, %rax), %rsp
+    jmp 2f
+1:  mov 16(%rbp, %rcx), %rax
+    mov %rax, (%rsp, %rcx)
+2:  sub $8, %rcx
+    jns 1b
+    mov -8(%rbp), %rax
+    mov -16(%rbp), %rcx
+    call *-80(%rbp)
+    leave
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    call __return__
+    ret
+END(rankprof_call_through)
 #endif
 
     .section .note.GNU-stack, "", %progbits

@@ -19,7 +19,7 @@ struct rankprof_module {
     intptr_t limit_offset;
     void *state;
     /* Null unless the module has gcc's hooks. */
-    void (*entry_hook)(void);
+    void (*entry_hook)(void), (*call_through)(void);
 };
 
 extern __attribute__((visibility("hidden"))) struct rankprof_module rankprof_module;

@@ -157,6 +157,7 @@ pub fn purge() {
             work.ticks = 0;
         }
     });
+    host::shield(crate::hooks::forget_throttling);
     thread::with_existing_recorder(|recorder| recorder.keep_up());
 }
 

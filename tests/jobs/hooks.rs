@@ -28,6 +28,7 @@ test_with_compilers!(
     exceptions_and_openmp,
     throttling_and_depth,
     libraries,
+    after_a_purge,
     timers_that_outlive_their_function
 );
 
@@ -110,7 +111,8 @@ fn shapes(sandbox: &Sandbox, flags: &str) {
         &sandbox.mpi.compiler("mpicc"),
         &format!("{flags} shapes.c other_file.c -o app"),
     );
-    sandbox.launch(2, &["./app"]).succeeds();
+    let finished = sandbox.launch(2, &["./app"]).succeeds();
+    assert_eq!(finished.records("passed")[0].join(" "), "1 2 3 4 5 6 7 0.5");
     let measured = sandbox.measured();
     let rows = rows(&measured, 1);
     assert_calls(
@@ -134,6 +136,7 @@ fn shapes(sandbox: &Sandbox, flags: &str) {
             ("odd", 50),
         ],
     );
+    assert!(rows["ends_in_libc"].exclusive >= 15e3);
     // Recursion adds only its outermost call.
     assert_eq!(rows["descend"].inclusive, rows["/main/descend"].inclusive);
     assert!(rows["/main/descend/descend/descend/descend"].exclusive >= 20e3);
@@ -194,6 +197,15 @@ fn exceptions_and_openmp(sandbox: &Sandbox, [_, cxx]: [&str; 2]) {
             ("solver::Guard::~Guard()", 1),
             ("solver::leaf(int)", 11),
         ],
+    );
+    let in_region = |path: &&String| {
+        path.starts_with("/main/solver::ends_in_a_region()/") && path.ends_with("leaf(int)")
+    };
+    assert_eq!(
+        main.keys().filter(in_region).count(),
+        1,
+        "{:#?}",
+        main.keys()
     );
     assert!(main["solver::recover()"].exclusive >= 100e3);
     assert_times_add_up(&main);
@@ -262,6 +274,14 @@ fn libraries(sandbox: &Sandbox, [cc, _]: [&str; 2]) {
         ("run", 5),
     ];
     assert_calls(&rows(&sandbox.measured(), 0), &expected);
+}
+
+fn after_a_purge(sandbox: &Sandbox, [cc, _]: [&str; 2]) {
+    build(sandbox, "cc", cc, "purged.c -o app");
+    sandbox.command("./app").succeeds();
+    let rows = rows(&sandbox.measured(), 0);
+    assert_calls(&rows, &[("tiny", 5), ("forgotten", 1)]);
+    assert!(rows["forgotten"].detail.as_ref().unwrap().min >= 50e3);
 }
 
 fn timers_that_outlive_their_function(sandbox: &Sandbox, [cc, _]: [&str; 2]) {

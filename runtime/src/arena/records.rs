@@ -110,6 +110,7 @@ pub struct ThreadRecord {
     pub nodes: Link<Node>,
     pub sizes: Link<Sizes>,
     pub events: Link<Event>,
+    pub moves: Link<Move>,
     pub costs: crate::overhead::Costs,
     /// The tick at which its root began.
     pub started: Number,
@@ -161,6 +162,16 @@ impl Node {
     pub fn bytes(&self) -> Option<u64> {
         self.bytes_and_one.get().checked_sub(1)
     }
+}
+
+/// The last call that went on in a node after it had begun in another.
+#[repr(C)]
+pub struct Move {
+    pub node: Link<Node>,
+    next: Link<Self>,
+    /// That call is still open if the node's start is this.
+    pub resumed: Number,
+    pub earlier_ticks: Number,
 }
 
 /// They reach 2^50 ticks, some four days. Longer calls share the last bucket.
@@ -295,7 +306,7 @@ macro_rules! records {
         })*
     };
 }
-records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes, Event, Carry);
+records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes, Event, Carry, Move);
 
 #[cfg(test)]
 mod tests {

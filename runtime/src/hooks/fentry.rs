@@ -4,14 +4,21 @@ use std::arch::naked_asm;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::module::Descriptor;
+use super::tail_calls::Next;
 use crate::thread;
 
 /// How far below a function's return address the exit hook's stack pointer is when it looks.
 const HOOK_DEPTH: usize = 16;
 
+/// Each call in place of a jump adds to what the next must copy, so this also ends a loop of them.
+const MAX_COPIED_BYTES: usize = 4096;
+
 /// What `hooks/fentry.S` and the trampoline have pushed, and what lies above that.
 #[repr(C)]
 pub struct Saved {
+    /// For `rankprof_call_through`: how much of the stack to copy, and what to call.
+    copied_bytes: usize,
+    target: usize,
     r11: usize,
     r10: usize,
     r9: usize,
@@ -84,7 +91,7 @@ macro_rules! trampoline {
             naked_asm!(
                 ".cfi_startproc",
                 ".cfi_def_cfa_offset 16",
-                ".irp register,rcx,rdx,rsi,rdi,r8,r9,r10,r11,rbp",
+                ".irp register,rcx,rdx,rsi,rdi,r8,r9,r10,r11,rax,rax,rbp",
                 "push \\register",
                 ".cfi_adjust_cfa_offset 8",
                 ".endr",
@@ -98,7 +105,7 @@ macro_rules! trampoline {
                 vectors!(restore),
                 "mov rsp, rbp",
                 ".cfi_def_cfa_register rsp",
-                ".irp register,rbp,r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax",
+                ".irp register,rbp,rax,rax,r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax",
                 "pop \\register",
                 ".cfi_adjust_cfa_offset -8",
                 ".cfi_restore rbp",
@@ -135,16 +142,33 @@ extern "C" fn enter(descriptor: &Descriptor, saved: &Saved) {
     );
 }
 
-extern "C" fn leave(descriptor: &Descriptor, saved: &Saved) {
+extern "C" fn leave(descriptor: &Descriptor, saved: &mut Saved) {
     thread::with_existing_recorder(
         #[inline(always)]
         move |recorder| {
-            if recorder.hooks.jumps.is_to_measured_call(descriptor, saved) {
-                recorder.leave_by_tail_call(saved.slot());
-            } else {
-                recorder.leave_function_at(saved.slot());
+            let slot = saved.slot();
+            match recorder.hooks.jumps.next(descriptor, saved) {
+                Next::Return => recorder.leave_function_at(slot),
+                Next::Measured => recorder.leave_by_tail_call(slot),
+                Next::Unmeasured(target) => match recorder.stack_above(slot) {
+                    Some(bytes @ ..=MAX_COPIED_BYTES) if !has_shadow_stack() => {
+                        (saved.site, saved.target, saved.copied_bytes) =
+                            (descriptor.call_through, target, bytes);
+                    }
+                    _ => recorder.leave_function_at(slot),
+                },
             }
             thread::local::set_stack_limit(recorder.stack_limit() - HOOK_DEPTH);
         },
     );
+}
+
+/// Whether the CPU checks that each call returns to where it was made.
+fn has_shadow_stack() -> bool {
+    let mut pointer = 0_usize;
+    // SAFETY: without a shadow stack the instruction does nothing, on old CPUs too.
+    unsafe {
+        std::arch::asm!("rdsspq {}", inout(reg) pointer, options(nomem, nostack, preserves_flags))
+    };
+    pointer != 0
 }

@@ -9,7 +9,7 @@ mod tail_calls;
 mod throttle;
 
 use module::Descriptor;
-pub use module::name_functions;
+pub use module::{forget_throttling, name_functions};
 pub use throttle::Usage;
 
 use crate::thread;

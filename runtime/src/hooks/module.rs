@@ -31,6 +31,7 @@ pub struct Descriptor {
     limit_offset: AtomicIsize,
     module: AtomicPtr<Module>,
     entry_hook: usize,
+    pub call_through: usize,
 }
 
 impl Descriptor {
@@ -245,6 +246,24 @@ pub fn name_functions() {
         .filter_map(|module| module.binary.as_ref())
         .collect();
     selection::report_unmatched(&binaries);
+}
+
+/// After a purge, a throttled function would otherwise be missing with no mark.
+pub fn forget_throttling() -> Option<()> {
+    for module in MODULES.lock().ok()?.iter() {
+        for timer in module
+            .functions
+            .lock()
+            .ok()?
+            .values()
+            .filter_map(|(_, timer)| *timer)
+        {
+            if let Kind::Function(Some(usage)) = &timer.kind {
+                usage.forget(timer);
+            }
+        }
+    }
+    Some(())
 }
 
 fn zeroed_pages(length: usize) -> Option<&'static [AtomicU8]> {

@@ -1,8 +1,8 @@
-//! Tells whether a function is about to jump to one that is measured, instead of returning.
+//! Tells whether a function is about to jump to another, instead of returning.
 //!
 //! gcc calls the exit hook before such a jump. Taken at its word, the last call in a function would
-//! count under that function's caller. So we read the jump, and keep the function open where we are
-//! sure to hear from its target. No code is changed.
+//! count under that function's caller. So we read the jump, and keep the function open until its
+//! target ends: a measured target tells us, and one without hooks is called instead. No code is changed.
 
 use std::ptr;
 use std::sync::atomic::AtomicU8;
@@ -24,15 +24,27 @@ static NOT_MEASURED: AtomicU8 = AtomicU8::new(1);
 #[derive(Default)]
 pub struct Jumps(Table<&'static AtomicU8>);
 
+/// What a function does after its exit hook.
+pub enum Next {
+    /// Also a jump that we cannot follow, or one to a function whose hooks are switched off.
+    Return,
+    Measured,
+    /// A jump to this code, which has no hooks.
+    Unmeasured(usize),
+}
+
 impl Jumps {
     #[inline(always)]
-    pub fn is_to_measured_call(&mut self, descriptor: &Descriptor, saved: &Saved) -> bool {
+    pub fn next(&mut self, descriptor: &Descriptor, saved: &Saved) -> Next {
         // SAFETY: the hook returns to this instruction.
-        unsafe { Code(saved.site).peek::<u8>() != RET && self.follow(descriptor, saved).is_some() }
+        match unsafe { Code(saved.site).peek::<u8>() } {
+            RET => Next::Return,
+            _ => self.follow(descriptor, saved).unwrap_or(Next::Return),
+        }
     }
 
     #[inline(never)]
-    fn follow(&mut self, descriptor: &Descriptor, saved: &Saved) -> Option<()> {
+    fn follow(&mut self, descriptor: &Descriptor, saved: &Saved) -> Option<Next> {
         // SAFETY: the hook returns to this instruction, which will read all that we read for it.
         let target = unsafe { Code(saved.site).jump_target(|number| saved.register(number)) }?;
         let key = (descriptor.module()?.key(target), 0);
@@ -44,7 +56,10 @@ impl Jumps {
                 Some(switch)
             })?,
         };
-        (switch.load(Relaxed) == 0).then_some(())
+        match switch.load(Relaxed) {
+            0 => Some(Next::Measured),
+            _ => ptr::eq(switch, &NOT_MEASURED).then_some(Next::Unmeasured(target)),
+        }
     }
 }
 

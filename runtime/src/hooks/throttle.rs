@@ -52,6 +52,19 @@ impl Usage {
         })
     }
 
+    /// Measures the function again, as if it had never been called.
+    pub fn forget(&self, timer: &Timer) -> Option<()> {
+        let mut state = self.0.lock().ok()?;
+        (state.calls, state.ticks, state.is_throttled) = (0, 0, false);
+        state
+            .switches
+            .iter()
+            .for_each(|switch| switch.store(0, Relaxed));
+        ARENA
+            .read(timer.record)
+            .map(|record| record.is_throttled.set(0))
+    }
+
     /// Counts a call path's calls since its last review, at that path's mean time.
     pub fn review(&self, timer: &Timer, path: &Tally) -> Option<()> {
         // A flattened call is reviewed each time.

@@ -10,7 +10,7 @@ mod repair;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::arena::records::{Carry, Node, Octave};
+use crate::arena::records::{Carry, Move, Node, Octave};
 use crate::arena::{ARENA, Link, Offset};
 use crate::clock::Clock;
 use crate::table::Table;
@@ -60,6 +60,8 @@ pub struct Recorder {
     /// Stacks at or above this are not the thread's own, but a signal handler's or a coroutine's.
     stack_end: usize,
     paths: paths::Paths,
+    /// By call path.
+    moves: Table<&'static Move>,
     probes: Option<Box<probes::Probes>>,
     pub record: Record,
     pub mpi: mpi::ThreadState,

@@ -93,6 +93,7 @@ impl Recorder {
             clock,
             stack_end,
             paths: Paths::default(),
+            moves: Table::default(),
             probes: None,
             record: Record(record),
             mpi: Default::default(),

@@ -7,6 +7,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Frame, MANUAL, MAX_TAIL_CALLS, Recorder, TAIL_CALLED};
+use crate::arena::ARENA;
+use crate::arena::records::Move;
 use crate::timer::{Kind, Timer};
 use crate::{host, process};
 
@@ -75,6 +77,22 @@ impl Recorder {
             Some(top) if top.stack == slot => self.close_top(self.clock.now()),
             _ => self.leave_function_at(slot),
         }
+    }
+
+    /// If the function at `slot` is the innermost call: how many bytes lie between its return address
+    /// and that of the measured function around it. Its arguments on the stack are among them.
+    #[inline(always)]
+    pub fn stack_above(&self, slot: usize) -> Option<usize> {
+        let is_around = |frame: &&Frame| {
+            frame.stack > slot + 8 && frame.stack & MANUAL == 0 && frame.function == 0
+        };
+        let around = self
+            .frames
+            .iter()
+            .rev()
+            .find(is_around)
+            .filter(|_| self.top().stack == slot)?;
+        Some((around.stack & !7) - (slot + 8))
     }
 
     /// Closes the functions that have jumped to a call that is over, or that is not measured.
@@ -181,7 +199,24 @@ impl Recorder {
             .is_some();
         if let Some(top) = self.frames.last_mut().filter(|_| is_open && was_counted) {
             top.carried = frame.carried.max(1);
+            self.publish_move(frame.carried);
         }
+    }
+
+    /// Lets a profile that is taken while the innermost call is open know its whole length.
+    fn publish_move(&mut self, earlier_ticks: u64) -> Option<()> {
+        let (node, path) = (self.top().target.node, self.context());
+        let key = (path.id() as usize, 0);
+        let record = self.moves.get(key).copied().or_else(|| {
+            let (offset, record) = ARENA.allocate::<Move>()?;
+            record.node.set(path);
+            self.record.0.moves.push(offset, record);
+            self.moves.insert(key, record);
+            Some(record)
+        })?;
+        record.earlier_ticks.set(earlier_ticks);
+        record.resumed.set(node.started.get());
+        Some(())
     }
 
     /// The manual timers that are open, outermost first, those that are switched off too.

@@ -37,7 +37,7 @@ struct Reading<'a> {
     spelling: Spelling,
     calls: u64,
     ticks: u64,
-    /// The age of the call that is still open, which `calls` and `ticks` include.
+    /// The age of the call that is still open. `calls` includes it, and `ticks` its part in this node.
     open_ticks: Option<u64>,
     child_calls: u64,
     child_ticks: u64,
@@ -191,6 +191,18 @@ impl<'a> Rows<'a> {
             }
             positions.insert(offset.id(), tree.len() as u32);
             tree.push(reading);
+        }
+        for (_, moved) in self.arena.list(&thread.moves) {
+            let position = moved.node.get().and_then(|node| positions.get(&node.id()));
+            if let Some(reading) = position.map(|&at| &mut tree[at as usize])
+                && reading
+                    .finished
+                    .is_some_and(|node| node.started.get() == moved.resumed.get())
+            {
+                reading.open_ticks = reading
+                    .open_ticks
+                    .map(|ticks| ticks.saturating_add(moved.earlier_ticks.get()));
+            }
         }
         tree
     }

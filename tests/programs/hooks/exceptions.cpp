@@ -1,4 +1,6 @@
 // Exceptions, templates and OpenMP.
+#include <istream>
+
 #include "common.h"
 
 namespace solver {
@@ -27,11 +29,23 @@ KEPT void recover() {
     leaf(0);
     sink++;
 }
+
+KEPT void ends_in_a_throwing_library(std::istream &closed) { closed.exceptions(std::ios::badbit); }
+
+KEPT void ends_in_a_region() {
+#pragma omp parallel for num_threads(3) schedule(static)
+    for (int index = 0; index < 30; index++) leaf(index);
+}
 }  // namespace solver
 
 int main() {
     solver::recover();
-#pragma omp parallel for num_threads(3) schedule(static)
-    for (int index = 0; index < 30; index++) solver::leaf(index);
+    solver::ends_in_a_region();
+    try {
+        std::istream without_buffer(nullptr);
+        solver::ends_in_a_throwing_library(without_buffer);
+        return 1;
+    } catch (const std::ios::failure &) {
+    }
     return 0;
 }

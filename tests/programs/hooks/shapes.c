@@ -23,7 +23,11 @@ KEPT void descend(int depth) {
 KEPT void ends_in_a_call(void) { sink++, leaf(); }
 KEPT void ends_in_a_chain(void) { sink++, ends_in_a_call(); }
 KEPT void ends_in_a_pointer(void (*next)(void)) { sink++, next(); }
-KEPT void ends_in_libc(void) { sink++, getppid(); }
+KEPT void ends_in_libc(void) { sink++, usleep(5000); }
+/* Two of its arguments are on the stack, and one is a float among varying ones. */
+KEPT int ends_in_printf(const char *format, long a, long b, long c, long d, long e, long f, long g, double h) {
+    return printf(format, a, b, c, d, e, f, g, h);
+}
 KEPT void ends_in_mpi(void) { sink++, MPI_Barrier(MPI_COMM_WORLD); }
 
 KEPT long odd(long steps);
@@ -38,6 +42,7 @@ int main(int argc, char **argv) {
         ends_in_a_chain(), ends_in_a_pointer(leaf), ends_in_libc(), leaf(), ends_in_mpi();
     }
     descend(3);
+    sink += ends_in_printf("passed %ld %ld %ld %ld %ld %ld %ld %g\n", 1, 2, 3, 4, 5, 6, 7, 0.5);
     printf("%ld %ld\n", sink, even(99));
     MPI_Finalize();
     return 0;
