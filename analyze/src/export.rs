@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use rankprof_profile::input::{Block, Wanted};
 use rankprof_profile::kind::is_wall_clock;
@@ -12,7 +12,7 @@ use rankprof_profile::{CallDetail, ThreadId};
 
 use crate::output::{Cell, DataFormat, RecordWriter, Unit, warn};
 use crate::view::heading;
-use crate::{Streams, matrix};
+use crate::{Streams, matrix, timeline};
 
 /// The arguments of `analyze export`.
 #[derive(Debug, clap::Args)]
@@ -20,11 +20,23 @@ pub struct Options {
     /// A profile, or a directory that holds one
     input: PathBuf,
     /// How to write the rows
-    #[arg(long, value_enum, default_value_t = DataFormat::Csv)]
-    format: DataFormat,
-    /// Which rows to write
-    #[arg(long, value_enum, default_value_t = Rows::Timers)]
-    rows: Rows,
+    #[arg(long, value_enum, default_value_t = Format::Csv)]
+    format: Format,
+    /// Which rows to write [default: timers]
+    #[arg(long, value_enum)]
+    rows: Option<Rows>,
+    #[command(flatten)]
+    timeline: timeline::Options,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Format {
+    /// With a heading line; an unavailable value is empty
+    Csv,
+    /// An array of objects; an unavailable value is null
+    Json,
+    /// The timeline of a run with TAU_TRACE=1, for Perfetto
+    Perfetto,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -37,6 +49,8 @@ enum Rows {
     Matrix,
     /// One for each thread and metadata entry
     Metadata,
+    /// One for each call of a run with TAU_TRACE=1
+    Timeline,
 }
 
 impl Rows {
@@ -49,6 +63,7 @@ impl Rows {
             Self::Events => "event count max min mean sumsqr",
             Self::Matrix => return matrix::COLUMNS.to_vec(),
             Self::Metadata => "name value",
+            Self::Timeline => return timeline::COLUMNS.to_vec(),
         };
         let thread = ["node", "context", "thread"].into_iter();
         thread.chain(own.split(' ')).collect()
@@ -60,30 +75,47 @@ impl Rows {
             Self::Events => write_events(block, out),
             Self::Matrix => matrix::pairs(block).try_for_each(|pair| out.write(pair)),
             Self::Metadata => write_metadata(block, out),
+            Self::Timeline => unreachable!("a profile has no single calls"),
         }
     }
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
+    let table = match options.format {
+        Format::Csv => Some(DataFormat::Csv),
+        Format::Json => Some(DataFormat::Json),
+        Format::Perfetto => None,
+    };
+    let (format, rows) = match (table, options.rows) {
+        (_, Some(Rows::Timeline)) | (None, None) => {
+            return timeline::run(&options.input, table, &options.timeline, streams);
+        }
+        (None, Some(_)) => bail!("--format perfetto takes only --rows timeline"),
+        (Some(format), rows) => (format, rows.unwrap_or(Rows::Timers)),
+    };
+    ensure!(
+        options.timeline == timeline::Options::default(),
+        "-o, --ranks, --from and --to need --rows timeline or --format perfetto"
+    );
     let mut input = rankprof_pack::open(&options.input)?;
-    let wanted = match options.rows {
+    let wanted = match rows {
         Rows::Timers => Wanted::ALL,
         _ => Wanted::WITHOUT_TIMERS,
     };
     let mut next = input.next_block(wanted)?;
     let stored = input.stored_statistics()?;
     ensure!(
-        options.rows == Rows::Metadata || !stored.is_some_and(|stored| stored.run.summary_only),
+        rows == Rows::Metadata || !stored.is_some_and(|stored| stored.run.summary_only),
         "{}: a TAU summary has no thread's rows; `analyze view` shows its statistics",
         input.path().display()
     );
 
-    let (columns, to_terminal) = (options.rows.columns(), streams.terminal_width.is_some());
-    let mut out = RecordWriter::new(options.format, &columns, streams.out, to_terminal)?;
+    let (columns, to_terminal) = (rows.columns(), streams.terminal_width.is_some());
+    let mut out = RecordWriter::new(format, &columns, streams.out, to_terminal)?;
     let mut run = RunCollector::default();
     while let Some(block) = next {
         run.add(&block);
-        options.rows.write(&block, &mut out)?;
+        rows.write(&block, &mut out)?;
         next = input.next_block(wanted)?;
     }
     out.finish()?;

@@ -13,6 +13,7 @@ mod output;
 mod pack;
 mod select;
 mod subtree;
+mod timeline;
 mod view;
 
 use std::ffi::OsString;
@@ -31,7 +32,7 @@ pub enum Command {
     Pack(pack::Options),
     /// Show where the time went
     View(view::Options),
-    /// Print every thread's rows as CSV or JSON
+    /// Print every thread's rows as CSV or JSON, or a timeline for Perfetto
     Export(export::Options),
     /// Suggest a select file that leaves out the short, hot functions
     Select(select::Options),

@@ -12,4 +12,4 @@ mod symbols;
 
 pub use binary::{Binary, Function};
 pub use debug_info::Line;
-pub use selection::{Choice, SELECT_SECTION, Selection, exclusions};
+pub use selection::{Choice, SELECT_SECTION, Selection, exclusions, matches_wildcards};

@@ -14,6 +14,7 @@ mod spelling;
 pub mod statistics;
 mod summary;
 pub mod text;
+pub mod trace;
 pub mod xml;
 
 pub use error::Error;

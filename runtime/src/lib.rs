@@ -21,6 +21,7 @@ mod snapshot;
 mod table;
 mod thread;
 mod timer;
+mod trace;
 
 #[doc(hidden)]
 pub use api::rust as for_rust;

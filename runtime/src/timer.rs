@@ -1,6 +1,6 @@
 //! What is timed: a name, and how it comes to be started.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use crate::arena::{ARENA, Offset, records};
 use crate::hooks::Usage;
@@ -29,6 +29,8 @@ pub struct Timer {
     pub(crate) kind: Kind,
     /// Whether the user has been told of a mistake with it.
     pub(crate) is_noted: AtomicBool,
+    /// What the timeline knows it by, or 0 before it has asked.
+    pub(crate) trace_id: AtomicU32,
 }
 
 impl Timer {
@@ -43,6 +45,7 @@ impl Timer {
             mask,
             kind,
             is_noted: AtomicBool::new(false),
+            trace_id: AtomicU32::new(0),
         })))
     }
 

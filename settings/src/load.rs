@@ -55,6 +55,7 @@ pub fn load(
             loaded.warnings.push(place.chain([problem]).collect());
         }
     }
+    loaded.keep_profile_for_trace();
     loaded
 }
 
@@ -65,6 +66,17 @@ struct Given {
 }
 
 impl Loaded {
+    fn keep_profile_for_trace(&mut self) {
+        let settings = &mut self.settings;
+        if settings.trace && !settings.wants_profile() {
+            settings.profile = true;
+            if settings.format == values::Format::None {
+                settings.format = values::Format::Merged;
+            }
+            (self.warnings).push("a profile is written anyway, as TAU_TRACE needs it".to_owned());
+        }
+    }
+
     fn read_config_file(
         &mut self,
         named: Option<&Path>,
@@ -133,7 +145,10 @@ impl Loaded {
 
 /// Whether an environment variable is addressed to a profiler.
 pub fn is_ours(name: &str) -> bool {
-    is_listed(&["TAU_", "RANKPROF_", "PROFILEDIR", "PROFILE_DIR"], name) || is_listed(IGNORED, name)
+    is_listed(
+        &["TAU_", "RANKPROF_", "PROFILEDIR", "PROFILE_DIR", "TRACEDIR"],
+        name,
+    ) || is_listed(IGNORED, name)
 }
 
 fn is_listed(list: &[&str], name: &str) -> bool {

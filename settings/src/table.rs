@@ -92,6 +92,14 @@ settings! {
         "A function is hot after about this many calls";
     throttle_nanoseconds: u64 = microseconds("TAU_THROTTLE_PERCALL", "throttle-time", "MICROSECONDS", "10")
         "A function is short if its mean inclusive time is below this";
+    trace: bool = switch("TAU_TRACE", "trace", SWITCH, "off")
+        "Also record when each call starts and ends, for a timeline";
+    trace_directory: PathBuf = path("TRACEDIR", "trace-dir", "DIR", "")
+        "Where the trace goes, if not beside the profile";
+    trace_timers: Vec<String> = patterns("RANKPROF_TRACE_TIMERS", "trace-timers", "PATTERN,...", "")
+        "Trace only the timers with these names, in which * stands for any text";
+    trace_bytes: u64 = megabytes("RANKPROF_TRACE_LIMIT", "trace-limit", "MEGABYTES", "4000")
+        "The most that the job's trace may take on disk, in equal shares for the ranks";
     select_file: PathBuf = path("TAU_SELECT_FILE", "select", "FILE", "")
         "Measure the functions that this select file chooses, in place of the one of the build";
     metadata: Vec<(String, String)> = pairs("TAU_METADATA", "metadata", "KEY=VALUE:...", "")
@@ -116,7 +124,6 @@ pub(crate) const IGNORED: &[&str] = &[
     "TAU_PLUGINS",
     "TAU_SAMPLING",
     "TAU_SUMMARY",
-    "TAU_TRACE",
     "TAU_TRACE_FORMAT",
     "TAU_TRACK_HEAP",
     "TAU_TRACK_MEMORY_FOOTPRINT",

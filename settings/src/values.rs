@@ -71,6 +71,20 @@ pub fn count(value: &OsStr) -> Parsed<u64> {
     scaled(value, 1.0)
 }
 
+/// Gives bytes.
+pub fn megabytes(value: &OsStr) -> Parsed<u64> {
+    scaled(value, 1e6)
+}
+
+pub fn patterns(value: &OsStr) -> Parsed<Vec<String>> {
+    let text = value.to_string_lossy();
+    let given = text.split(',').map(str::trim);
+    Ok((given
+        .filter(|pattern| !pattern.is_empty())
+        .map(String::from))
+    .collect())
+}
+
 /// Gives nanoseconds.
 pub fn microseconds(value: &OsStr) -> Parsed<u64> {
     scaled(value, 1e3)

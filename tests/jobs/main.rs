@@ -17,6 +17,7 @@ mod peers;
 mod python;
 mod rust;
 mod selection;
+mod timeline;
 mod timers;
 mod times;
 

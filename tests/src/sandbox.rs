@@ -75,9 +75,9 @@ impl Sandbox {
     pub fn command(&self, program: &str) -> Run {
         let mut command = Command::new("timeout");
         command.args(["--kill-after=10", TIME_LIMIT_SECONDS, program]);
-        for (name, _) in
-            std::env::vars().filter(|(name, _)| name.starts_with("TAU_") || name == "PROFILEDIR")
-        {
+        for (name, _) in std::env::vars().filter(|(name, _)| {
+            name.starts_with("TAU_") || name == "PROFILEDIR" || name == "TRACEDIR"
+        }) {
             command.env_remove(name);
         }
         let ours = built("instrument").parent().unwrap().display().to_string();

@@ -14,6 +14,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::{Binary, Function};
+pub use glob::matches as matches_wildcards;
 use parse::Section;
 use routine::{Context, Routine, Subject};
 pub use suggest::exclusions;

@@ -145,7 +145,8 @@ impl Growth {
     }
 }
 
-struct SharedFile {
+/// A descriptor of ours in the table that we share with the program.
+pub struct SharedFile {
     descriptor: ManuallyDrop<OwnedFd>,
     /// Device and inode. A program may close all descriptors and reuse our number for its data.
     identity: (u64, u64),
@@ -154,12 +155,21 @@ struct SharedFile {
 impl SharedFile {
     fn create() -> io::Result<Self> {
         let low = rustix::fs::memfd_create("rankprof-arena", MemfdFlags::CLOEXEC)?;
+        rustix::fs::fchmod(&low, Mode::RUSR | Mode::WUSR)?;
+        Self::keep(low)
+    }
+
+    pub fn keep(low: OwnedFd) -> io::Result<Self> {
         let descriptor = fcntl_dupfd_cloexec(&low, LOWEST_DESCRIPTOR).unwrap_or(low);
-        rustix::fs::fchmod(&descriptor, Mode::RUSR | Mode::WUSR)?;
         Ok(Self {
             identity: identity(&descriptor)?,
             descriptor: ManuallyDrop::new(descriptor),
         })
+    }
+
+    /// `None` once the program has closed it.
+    pub fn get(&self) -> Option<&OwnedFd> {
+        self.is_still_ours().then_some(&self.descriptor)
     }
 
     fn is_still_ours(&self) -> bool {

@@ -14,6 +14,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
+pub use memory::SharedFile;
 use memory::{BLOCK, Blocks, Growth};
 use records::{Header, Listed, Text};
 

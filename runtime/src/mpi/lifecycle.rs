@@ -12,7 +12,7 @@ use super::link::MpiLink;
 use super::world::World;
 use crate::output::{self, Job, Part, RollCall};
 use crate::process::{self, Process, SETTINGS};
-use crate::{control, host};
+use crate::{control, host, trace};
 
 enum Stage {
     BeforeInit,
@@ -26,6 +26,7 @@ struct Run {
     job: Job,
     /// Present if every rank is profiled.
     link: Option<MpiLink>,
+    clock_peers: trace::Peers,
     /// Whether MPI will call us back from `MPI_Finalize`.
     has_callback: bool,
 }
@@ -67,6 +68,7 @@ fn start(process: &Process, roll_call: RollCall) -> Option<()> {
     // SAFETY: the roll call gives every rank the same answer, and `finish` drops the link.
     let link =
         (world.filter(|_| is_everyone_here)).and_then(|world| unsafe { MpiLink::new(world) });
+    let clock_peers = trace::Peers::meet(&job, link.as_ref());
 
     let mut has_callback = false;
     match world {
@@ -86,6 +88,7 @@ fn start(process: &Process, roll_call: RollCall) -> Option<()> {
     *STAGE.lock().ok()? = Stage::Running(Run {
         job,
         link,
+        clock_peers,
         has_callback,
     });
     control::start_work(process);
@@ -147,6 +150,8 @@ fn finish() -> Option<()> {
     let process = process::get_if_started()?;
     let run = take_run()?;
     World::stop_decoding();
+    run.clock_peers.part(run.link.as_ref());
+    trace::finish();
     // Whatever went wrong here, the other ranks are waiting for this one.
     let profile = host::shield(|| process.snapshot()).unwrap_or_default();
     process::IS_WRITTEN.store(true, std::sync::atomic::Ordering::Relaxed);
@@ -181,6 +186,7 @@ pub fn exit(process: &Process) -> Option<()> {
         let job = Job::from_launcher();
         process.place_in(&job);
         output::announce(&job, false);
+        trace::finish();
         return output::without_mpi(&job, &process.snapshot()?);
     }
     fold_part();
@@ -193,6 +199,7 @@ pub fn save_before_exit(process: &Process) -> Option<()> {
     if is_running {
         // The other ranks may still be counting on this one for the merged profile.
         control::dump(control::DUMP_PREFIX);
+        trace::save();
     } else {
         exit(process);
         *STAGE.lock().ok()? = Stage::Done;
@@ -205,5 +212,6 @@ fn end_early(process: &Process, reason: &str) -> Option<()> {
     // Freeing the communicator would be a collective call.
     let run = std::mem::ManuallyDrop::new(take_run()?);
     process.set_metadata(names::INCOMPLETE, reason);
+    trace::finish();
     output::without_mpi(&run.job, &process.snapshot()?)
 }

@@ -7,6 +7,7 @@ use super::{Recorder, Target};
 use crate::arena::records::Node;
 use crate::overhead;
 use crate::timer::Timer;
+use crate::trace::Tracer;
 
 /// A time in which a call's clock has run. A call has several if it is moved or flattened.
 #[derive(Clone, Copy)]
@@ -17,12 +18,15 @@ pub struct Stretch {
     pub ended: u64,
 }
 
-pub struct Probes {}
+pub struct Probes {
+    tracer: Option<Tracer>,
+}
 
 impl Probes {
     /// `None` where there is nothing to probe, which keeps the hot path as it is.
-    fn for_this_thread(_recorder: &Recorder) -> Option<Self> {
-        None
+    fn for_this_thread(recorder: &Recorder) -> Option<Self> {
+        let tracer = Tracer::new(recorder.record.0);
+        tracer.is_some().then_some(Self { tracer })
     }
 
     /// Just before the clock is read to start a stretch.
@@ -31,7 +35,11 @@ impl Probes {
 
     /// Just after the clock was read to end one.
     #[inline(never)]
-    fn end(&mut self, _stretch: Stretch) {}
+    fn end(&mut self, stretch: Stretch) {
+        if let Some(tracer) = &mut self.tracer {
+            tracer.add(stretch.timer, stretch.started, stretch.ended);
+        }
+    }
 }
 
 impl Recorder {
