@@ -19,7 +19,7 @@ fn unrelated_variables_change_nothing() {
     let environment = [
         ("HOME", "/home/a"),
         ("TAU_MAKEFILE", "x"),
-        ("TAU_TRACE", "0"),
+        ("TAU_COMPENSATE", "0"),
     ];
     let loaded = load_with(&environment, None);
     assert_eq!(loaded.settings, Settings::default());
