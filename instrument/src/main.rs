@@ -2,6 +2,7 @@
 
 mod cache;
 mod compile;
+mod counters;
 mod kit;
 mod launcher;
 mod prefix;
@@ -39,6 +40,8 @@ enum Command {
     Fc(CompilerArguments),
     /// Write the compilers, TAU's commands, headers and libraries into a directory
     Prefix(prefix::Prefix),
+    /// List the metrics that TAU_METRICS can count on this machine
+    Counters(counters::Counters),
 }
 
 #[derive(clap::Args)]
@@ -73,5 +76,6 @@ fn dispatch() -> Result<ExitCode> {
         Command::Cxx(arguments) => compile::execute(Language::Cxx, arguments.words),
         Command::Fc(arguments) => compile::execute(Language::Fortran, arguments.words),
         Command::Prefix(prefix) => prefix.execute(),
+        Command::Counters(counters) => counters.execute(),
     }
 }

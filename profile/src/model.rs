@@ -105,6 +105,14 @@ pub struct Value {
     pub inclusive: f64,
 }
 
+impl Value {
+    /// What was not measured.
+    pub const UNAVAILABLE: Self = Self {
+        exclusive: f64::NAN,
+        inclusive: f64::NAN,
+    };
+}
+
 /// The inclusive wall time of a timer's single calls, and the data that they sent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallDetail {

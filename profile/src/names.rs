@@ -38,6 +38,8 @@ pub const WORK_TIME: &str = "rankprof Work Time";
 pub const RUNNING_TIMER: &str = "rankprof Running Timer";
 /// Metadata: an estimate of the microseconds that measuring has added to a rank's slowest thread.
 pub const OVERHEAD: &str = "rankprof Overhead";
+/// Metadata, with a metric appended: the part of the thread's time in which it was counted, if below 1.
+pub const COVERAGE: &str = "rankprof Coverage ";
 /// Metadata: why a rank's profile was taken before `MPI_Finalize`.
 pub const INCOMPLETE: &str = "rankprof Incomplete";
 /// Metadata, with a number appended: something that a reader of the numbers should know.

@@ -151,6 +151,7 @@ pub fn set_group_enabled(name: &str, is_enabled: bool) {
 pub fn purge() {
     switch(|switches, now| {
         if let Some(process) = process::get() {
+            crate::counters::purge();
             process.header.purged_at.set(now);
         }
         if let Some(work) = &mut switches.work {

@@ -6,6 +6,7 @@ mod api;
 mod arena;
 mod clock;
 mod control;
+mod counters;
 mod events;
 mod hooks;
 mod host;

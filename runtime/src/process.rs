@@ -95,6 +95,7 @@ impl Process {
             .set(u64::from(process.clock == Clock::Counter));
         header.start_counter.set(START.moment.counter);
         header.start_nanoseconds.set(START.moment.nanoseconds);
+        crate::counters::describe(header);
         header.magic.set(MAGIC);
         let main =
             process.recorder_since(START.moment.ticks(process.clock), thread::MAIN_STACK_END);
@@ -174,7 +175,11 @@ impl Process {
         // Notes are kept outside the arena, because a full arena is one of the things to note.
         let notes = self.notes.lock().ok()?;
         let named = (1..).map(|number| format!("{}{number}", names::NOTE));
-        (profile.threads.first_mut()?.metadata).extend(named.zip(notes.iter().cloned()));
+        let notes = notes.iter().cloned();
+        let notes: Vec<_> = notes
+            .chain(snapshot::coverage_notes(&profile.threads))
+            .collect();
+        (profile.threads.first_mut()?.metadata).extend(named.zip(notes));
         Some(profile)
     }
 }

@@ -49,6 +49,7 @@ pub fn load(
             given.insert(name, from_file);
         }
     }
+    join_counters(&mut given);
     for (name, given) in given.iter().filter(|(_, given)| !given.value.is_empty()) {
         if let Err(problem) = loaded.apply(name, &given.value) {
             let place = given.place.iter().map(|place| format!("{place}: "));
@@ -57,6 +58,18 @@ pub fn load(
     }
     loaded.keep_profile_for_trace();
     loaded
+}
+
+/// Old job scripts name their metrics in `COUNTER1` to `COUNTER25`.
+fn join_counters(given: &mut BTreeMap<String, Given>) {
+    let numbered = counter_variables().filter_map(|name| given.remove(&name));
+    let names = numbered.map(|name| format!("{},", name.value.display()));
+    let (value, place) = (names.collect::<String>().into(), None);
+    (given.entry("TAU_METRICS".to_owned())).or_insert(Given { value, place });
+}
+
+fn counter_variables() -> impl Iterator<Item = String> {
+    (1..=values::MAX_METRICS).map(|number| format!("COUNTER{number}"))
 }
 
 struct Given {
@@ -149,6 +162,7 @@ pub fn is_ours(name: &str) -> bool {
         &["TAU_", "RANKPROF_", "PROFILEDIR", "PROFILE_DIR", "TRACEDIR"],
         name,
     ) || is_listed(IGNORED, name)
+        || (name.starts_with("COUNTER") && counter_variables().any(|known| known == name))
 }
 
 fn is_listed(list: &[&str], name: &str) -> bool {

@@ -76,6 +76,8 @@ settings! {
         "Where the profile goes. It is created; a relative one follows the program's chdir";
     prefix: String = file_prefix("TAU_PROFILE_PREFIX", "prefix", "NAME", "")
         "Name the merged file NAME-tauprofile.xml";
+    metrics: Vec<String> = metrics("TAU_METRICS", "metrics", "NAME,...", "TIME")
+        "Also count these for each timer; `instrument counters` lists them";
     call_paths: bool = switch("TAU_CALLPATH", "callpath", SWITCH, "on")
         "Write a row for each call path, besides the flat rows";
     call_path_depth: usize = depth("TAU_CALLPATH_DEPTH", "callpath-depth", "N|all", "all")
@@ -120,7 +122,6 @@ pub(crate) const IGNORED: &[&str] = &[
     "TAU_CALLSITE",
     "TAU_COMPENSATE",
     "TAU_EBS_",
-    "TAU_METRICS",
     "TAU_PLUGINS",
     "TAU_SAMPLING",
     "TAU_SUMMARY",
@@ -128,7 +129,6 @@ pub(crate) const IGNORED: &[&str] = &[
     "TAU_TRACK_HEAP",
     "TAU_TRACK_MEMORY_FOOTPRINT",
     "TAU_TRACK_SIGNALS",
-    "COUNTER1",
 ];
 
 /// Variables that deserve no warning: build options, and what sites' TAU modules set.

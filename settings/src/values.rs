@@ -90,6 +90,36 @@ pub fn microseconds(value: &OsStr) -> Parsed<u64> {
     scaled(value, 1e3)
 }
 
+/// As many as TAU takes.
+pub const MAX_METRICS: usize = 25;
+
+/// Reads TAU's list, which `,` and `|` separate if it has any, and else `:`. A backslash protects
+/// the next character, and the `::` of a native name needs none.
+pub fn metrics(value: &OsStr) -> Parsed<Vec<String>> {
+    let text = value.to_string_lossy();
+    let separators = if text.contains([',', '|']) { ",|" } else { ":" };
+    let (mut pieces, mut piece) = (Vec::new(), String::new());
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => piece.extend(letters.next()),
+            ':' if piece.contains("NATIVE_") && letters.next_if_eq(&':').is_some() => piece += "::",
+            _ if separators.contains(letter) => pieces.push(std::mem::take(&mut piece)),
+            _ => piece.push(letter),
+        }
+    }
+    let mut names: Vec<String> = Vec::new();
+    for name in pieces.iter().chain([&piece]).map(|piece| piece.trim()) {
+        if !name.is_empty() && !names.iter().any(|known| known == name) {
+            names.push(name.to_owned());
+        }
+        if names.len() > MAX_METRICS || name.len() > 240 {
+            return Err("at most 25 names of at most 240 bytes");
+        }
+    }
+    Ok(names)
+}
+
 /// Reads TAU's `<k1=v1:k2=v2>`. A colon that no `key=` follows belongs to the value.
 pub fn pairs(value: &OsStr) -> Parsed<Vec<(String, String)>> {
     let text = value.to_string_lossy();

@@ -37,6 +37,8 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
             );
             format!("{time} ({share:.1}%), estimated")
         });
+    let derived = super::derived::built_in(metrics).into_iter();
+    let derived = derived.map(|it| it.name).reduce(|a, b| a + ", " + &b);
     let facts = [
         ("Command", run.command.clone()),
         ("Started", run.started.and_then(date)),
@@ -46,6 +48,7 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
         ("Wall time", wall.map(|wall| Unit::Time.format(wall.max))),
         ("Overhead", overhead),
         ("Metrics", (metrics.len() > 1).then(|| metrics.join(", "))),
+        ("Derived", derived.map(|names| names + " (--show derived)")),
     ];
     let known = |(label, value): (_, Option<_>)| Some((label, value?));
     facts.into_iter().filter_map(known).collect()

@@ -1,7 +1,9 @@
 //! `analyze view`: each view is a table, made from the statistics or from a pass over the rows.
 
 mod arrange;
+mod derived;
 mod events;
+mod expression;
 pub mod heading;
 mod metadata;
 mod pairs;
@@ -12,6 +14,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
+use clap::builder::ArgPredicate;
 use rankprof_profile::kind::{TimerKind, is_time};
 use rankprof_profile::statistics::{Quantity, Run, Spread, Statistics, TimerStatistics};
 use rankprof_profile::{Definitions, Timer};
@@ -28,6 +31,7 @@ pub struct Options {
     input: PathBuf,
     /// What to show
     #[arg(long, value_enum, value_name = "VIEW", default_value_t = View::Summary)]
+    #[arg(default_value_if("derive", ArgPredicate::IsPresent, "derived"))]
     show: View,
     /// How to write it
     #[arg(long, value_enum, default_value_t = Format::Table)]
@@ -35,6 +39,9 @@ pub struct Options {
     /// The metric to show [default: wall-clock time; all in the CSV and JSON of timers]
     #[arg(long, value_name = "M")]
     metric: Option<String>,
+    /// Show a metric of your own, such as 'RATE={page-faults}/TIME'
+    #[arg(long, value_name = "NAME=EXPR")]
+    derive: Vec<expression::Derivation>,
     /// What to do with a thread or rank that never ran a timer
     #[arg(long, value_enum, default_value_t = Absent::Skip)]
     absent: Absent,
@@ -67,6 +74,8 @@ enum View {
     Paths,
     /// Where TAU's samples fell
     Samples,
+    /// Instructions a cycle, miss rates, or what --derive asks for
+    Derived,
     /// The times of single calls, and their bytes
     Calls,
     /// Message sizes by operation
@@ -96,11 +105,17 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         is_about_timers || (options.selection.under.is_none() && options.group.is_none()),
         "--under and --group select timers, and this view shows none"
     );
+    ensure!(
+        options.derive.is_empty() || options.show == View::Derived,
+        "--derive has a view of its own; leave out --show"
+    );
+    let mut tallies = derived::Tallies::new(options);
     let mut by_role = tree::ThreadsByRole::default();
     let mut pairs = pairs::Heaviest::new(options);
     let mut entries = metadata::Entries::default();
     let visitor: &mut dyn Visitor = match options.show {
         View::Tree => &mut by_role,
+        View::Derived => &mut tallies,
         View::Matrix => &mut pairs,
         View::Metadata => &mut entries,
         _ => &mut (),
@@ -122,6 +137,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         View::Tree => vec![tree::table(&context, by_role)?],
         View::Paths => vec![timers::table(&context, Some(TimerKind::CallPath))?],
         View::Samples => vec![timers::table(&context, Some(TimerKind::Sample))?],
+        View::Derived => vec![tallies.table(&context)?],
         View::Calls => vec![timers::single_calls(&context)?],
         View::Messages => vec![events::messages(&context)?],
         View::Matrix => vec![pairs.table()?],
@@ -163,12 +179,8 @@ impl<'a> Context<'a> {
         let (metrics, run) = (&loaded.definitions.metrics, &loaded.statistics.run);
         let metric = match &options.metric {
             None => run.phases.clock.unwrap_or(0),
-            Some(asked) => (metrics.iter().position(|name| name == asked))
-                .or_else(|| (metrics.iter()).position(|name| name.eq_ignore_ascii_case(asked)))
-                .with_context(|| {
-                    let (input, known) = (options.input.display(), metrics.join(", "));
-                    format!("{input}: no metric is named {asked:?}; the profile has {known}")
-                })?,
+            Some(asked) => expression::position_of(metrics, asked)
+                .with_context(|| options.input.display().to_string())?,
         };
         Ok(Self {
             options,

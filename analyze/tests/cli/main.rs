@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod corpus;
+mod derived;
 mod export;
 mod format_1;
 mod pack;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::{Block, Input, Source, Wanted, recognise};
 use crate::error::Fault;
 use crate::statistics::Statistics;
-use crate::{Definitions, Renumbering, ThreadProfile, names};
+use crate::{Definitions, Renumbering, ThreadProfile, Value, names};
 
 const DIRECTORY_PREFIX: &str = "tauprofile-parts-";
 /// Launchers reuse their ids in time, and the clocks of a job's hosts differ a little.
@@ -128,6 +128,9 @@ impl Joined {
     }
 
     fn next_of_first_file(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault> {
+        if self.definitions.metrics.is_empty() {
+            self.learn_metrics();
+        }
         let source = match &mut self.reading {
             Some(source) => source,
             none => none.insert(recognise::open(&self.unread[0], super::refuse_pack)?),
@@ -143,20 +146,41 @@ impl Joined {
         threads.retain(|thread| !self.ranks.contains(&thread.id.node));
         self.ranks
             .extend(threads.iter().map(|thread| thread.id.node));
-        threads.iter_mut().for_each(|thread| renumber(thread, &ids));
+        let metrics = self.definitions.metrics.len();
+        threads
+            .iter_mut()
+            .for_each(|thread| renumber(thread, &ids, metrics));
         Ok(Some(Block {
             definitions: self.definitions(),
             threads,
         }))
     }
 
+    /// Ranks may differ in their metrics, and the first block must name them all. A file that
+    /// cannot be read is reported in its turn.
+    fn learn_metrics(&mut self) {
+        let of_file = |path: &PathBuf| {
+            let mut source = recognise::open(path, super::refuse_pack).ok()?;
+            let block = source.next_block(Wanted::WITHOUT_TIMERS).ok()??;
+            Some(block.definitions.metrics.clone())
+        };
+        if self.unread.len() > 1 {
+            let all: IndexSet<String> = self.unread.iter().filter_map(of_file).flatten().collect();
+            Arc::make_mut(&mut self.definitions).metrics.extend(all);
+        }
+    }
+
     fn learn(&mut self, definitions: &Definitions) -> Result<Renumbering, Fault> {
         let all = Arc::make_mut(&mut self.definitions);
-        if !all.metrics.is_empty() && all.metrics != definitions.metrics {
-            return Err("its metrics are not those of the job's other ranks".into());
+        if all.metrics.is_empty() {
+            all.metrics.clone_from(&definitions.metrics);
         }
-        all.metrics.clone_from(&definitions.metrics);
         let mut ids = Renumbering::default();
+        for name in &definitions.metrics {
+            let id = all.metrics.iter().position(|known| known == name);
+            ids.metrics
+                .push(id.ok_or("it changed while it was being read")? as u32);
+        }
         for timer in &definitions.timers {
             let (id, is_new) = self.timers.insert_full(timer.name.clone());
             all.timers.extend(is_new.then(|| timer.clone()));
@@ -171,7 +195,7 @@ impl Joined {
     }
 }
 
-fn renumber(thread: &mut ThreadProfile, ids: &Renumbering) {
+fn renumber(thread: &mut ThreadProfile, ids: &Renumbering, metrics: usize) {
     let mut rows: Vec<_> = thread
         .rows()
         .map(|(row, values)| (row.clone(), values))
@@ -181,7 +205,13 @@ fn renumber(thread: &mut ThreadProfile, ids: &Renumbering) {
     }
     rows.sort_by_key(|(row, _)| row.timer);
     let (timers, values): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-    (thread.timers, thread.values) = (timers, values.concat());
+    let mut widened = vec![Value::UNAVAILABLE; timers.len() * metrics];
+    for (row, values) in values.into_iter().enumerate() {
+        for (&value, &metric) in values.iter().zip(&ids.metrics) {
+            widened[row * metrics + metric as usize] = value;
+        }
+    }
+    (thread.timers, thread.values) = (timers, widened);
     for row in &mut thread.events {
         row.event = ids.events[row.event as usize];
     }

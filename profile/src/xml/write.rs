@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::FORMAT_VERSION;
-use crate::names::TIME_METRIC;
+use crate::kind::is_time;
 use crate::spelling::{Escaped, write_attribute, write_numbers};
 use crate::summary::Moments;
 use crate::{CallDetail, Profile, Renumbering, Summary, ThreadId, ThreadProfile};
@@ -24,9 +24,9 @@ pub fn write_head(summary: &Summary, mut out: impl Write) -> io::Result<()> {
     writeln!(out, r#"<rankprof format="{FORMAT_VERSION}"/>"#)?;
     writeln!(out, r#"<definitions thread="*">"#)?;
     for (id, name) in summary.metrics.iter().enumerate() {
-        let units = match name.as_str() {
-            TIME_METRIC => "microseconds",
-            _ => "unknown",
+        let units = match is_time(name) {
+            true => "microseconds",
+            false => "unknown",
         };
         let name = Escaped(name);
         writeln!(

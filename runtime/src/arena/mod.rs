@@ -3,6 +3,7 @@
 //!
 //! Records refer to each other by offset. They are never moved or freed.
 
+pub mod counts;
 mod memory;
 pub mod records;
 
@@ -128,18 +129,25 @@ impl Arena {
     }
 
     pub fn store_text(&self, text: &str) -> Option<Offset<Text>> {
-        let text = &text[..text.floor_char_boundary(MAX_TEXT)];
+        self.store_bytes(&text.as_bytes()[..text.floor_char_boundary(MAX_TEXT)])
+    }
+
+    pub fn store_bytes(&self, text: &[u8]) -> Option<Offset<Text>> {
         let (offset, record) = self.allocate_with_tail::<Text>(text.len())?;
         record.length.store(text.len() as u32, Relaxed);
-        for (stored, byte) in self.text_bytes(offset)?.iter().zip(text.bytes()) {
+        for (stored, &byte) in self.text_bytes(offset)?.iter().zip(text) {
             stored.store(byte, Relaxed);
         }
         Some(offset)
     }
 
     pub fn text(&self, link: &Link<Text>) -> Option<String> {
+        String::from_utf8(self.bytes(link)?).ok()
+    }
+
+    pub fn bytes(&self, link: &Link<Text>) -> Option<Vec<u8>> {
         let bytes = self.text_bytes(link.get()?)?.iter();
-        String::from_utf8(bytes.map(|byte| byte.load(Relaxed)).collect()).ok()
+        Some(bytes.map(|byte| byte.load(Relaxed)).collect())
     }
 
     fn text_bytes(&self, offset: Offset<Text>) -> Option<&[AtomicU8]> {

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use super::counts::{NodeCounts, ThreadCounts};
 use super::{Link, Record};
 
 /// Marks an arena with this layout. Arenas last only for a run, so no other layout is read.
@@ -79,9 +80,11 @@ pub struct Header {
     pub purged_at: Number,
     pub threads: Link<ThreadRecord>,
     pub metadata: Link<Entry>,
+    /// The serialised layout of the counts, unless only `TIME` is measured.
+    pub metrics: Link<Text>,
 }
 
-/// A length, which that many bytes of UTF-8 follow.
+/// A length, which that many bytes follow.
 #[repr(C)]
 pub struct Text {
     pub length: AtomicU32,
@@ -112,6 +115,7 @@ pub struct ThreadRecord {
     pub events: Link<Event>,
     pub moves: Link<Move>,
     pub costs: crate::overhead::Costs,
+    pub counts: Link<ThreadCounts>,
     /// The tick at which its root began.
     pub started: Number,
     /// Behind the header's until the thread has applied a purge to its own records.
@@ -132,6 +136,7 @@ pub struct Node {
     /// The histogram of finished calls. Octaves are made on first use.
     pub octaves: [Link<Octave>; OCTAVES],
     pub carries: Link<Carry>,
+    pub counts: Link<NodeCounts>,
     next: Link<Self>,
 }
 
@@ -145,6 +150,7 @@ impl Node {
     /// Forgets all that was measured before this tick.
     pub fn purge(&self, tick: u64) {
         self.calls.clear();
+        crate::counters::purge_node(self);
         self.bytes_and_one.set(0);
         let octaves = self
             .octaves

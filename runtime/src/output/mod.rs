@@ -50,9 +50,9 @@ pub fn dump(prefix: &str, profile: &Profile) -> Option<()> {
     let prefix = prefix.replace('/', "_");
     let (written, failure) =
         Destination::from_settings(&Job::from_launcher()).try_each(|directory| {
-            profile.threads.iter().try_for_each(|thread| {
+            text_files::for_each_file(directory, profile, |directory, thread, metric| {
                 let draft = files::Draft::write(directory, |out| {
-                    text::write_thread(&profile.definitions, thread, 0, out)
+                    text::write_thread(&profile.definitions, thread, metric, out)
                 })?;
                 draft.replace(
                     &directory.join(text::file_name(thread.id).replacen("profile", &prefix, 1)),

@@ -33,6 +33,7 @@ pub fn announce(job: &Job, is_everyone_here: bool) {
         return;
     }
     SETTINGS.warnings.iter().for_each(say);
+    crate::counters::problems().iter().for_each(say);
     let probed = Destination::from_settings(job)
         .try_each(|path| directory::probe(path).map(|()| path.to_owned()));
     match probed {
@@ -97,7 +98,10 @@ impl Outcome {
     }
 
     pub fn tell(&self, job: &Job) {
-        let is_news = |remark: &&String| job.rank != 0 || !SETTINGS.warnings.contains(remark);
+        let problems = crate::counters::problems();
+        let is_news = |remark: &&String| {
+            (job.rank != 0 || !SETTINGS.warnings.contains(remark)) && !problems.contains(remark)
+        };
         self.remarks
             .0
             .iter()
@@ -115,6 +119,13 @@ impl Outcome {
         let earlier = self.earlier.as_deref().and_then(Path::file_name);
         let earlier =
             earlier.map(|name| format!(" (the earlier one is now {})", quoted(name.as_ref())));
+        // pprof reads one metric's directory.
+        let of_time = path.join(crate::counters::directory_of_time());
+        let path = if self.is_text {
+            of_time.components().as_path()
+        } else {
+            path
+        };
         let (path, earlier) = (quoted(path), earlier.unwrap_or_default());
         let next = match self.is_text {
             true => format!("cd {path} && pprof"),

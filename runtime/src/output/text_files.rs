@@ -1,13 +1,13 @@
 //! A job's text profiles, which are written out of sight and then take their place together.
 
-use std::ffi::OsString;
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rankprof_profile::{Profile, names, text};
+use rankprof_profile::{Profile, ThreadId, ThreadProfile, names, text};
 use tempfile::TempDir;
 
 use super::files::{self, Placed};
@@ -41,7 +41,7 @@ impl Staging {
         let directory = self.path().parent().unwrap_or(self.path());
         let _lock = Lock::take(directory);
         let (staged, present) = (profiles_in(self.path())?, profiles_in(directory)?);
-        let is_ours = |name: &OsString| {
+        let is_ours = |name: &PathBuf| {
             fs::read_to_string(directory.join(name)).is_ok_and(|text| text.contains(job_key))
         };
         // The first name is that of a main thread, which has the job's key.
@@ -68,20 +68,42 @@ impl Staging {
 
 /// Writes one rank's files.
 pub fn write(staging: &Path, profile: &Profile) -> io::Result<()> {
-    profile.threads.iter().try_for_each(|thread| {
-        let file = File::create(staging.join(text::file_name(thread.id)))?;
+    for_each_file(staging, profile, |directory, thread, metric| {
+        let file = File::create(directory.join(text::file_name(thread.id)))?;
         files::fill_and_close(file, |out| {
-            text::write_thread(&profile.definitions, thread, 0, out)
+            text::write_thread(&profile.definitions, thread, metric, out)
         })
     })
 }
 
+/// Makes each metric's directory, and calls `write` with it, each thread and the metric's position.
+pub fn for_each_file(
+    parent: &Path,
+    profile: &Profile,
+    write: impl Fn(&Path, &ThreadProfile, usize) -> io::Result<()>,
+) -> io::Result<()> {
+    for (metric, name) in text::directories(&profile.definitions.metrics)
+        .iter()
+        .enumerate()
+    {
+        let directory = parent.join(name);
+        if !name.is_empty() {
+            fs::create_dir_all(&directory)?;
+        }
+        (profile.threads.iter()).try_for_each(|thread| write(&directory, thread, metric))?;
+    }
+    Ok(())
+}
+
 /// How many ranks have their files in a directory.
 pub fn ranks_in(directory: &Path) -> io::Result<u32> {
-    let threads = profiles_in(directory)?
-        .into_iter()
-        .filter_map(|name| text::thread_of(name.to_str()?));
-    Ok(threads.filter(|id| id.thread == 0).count() as u32)
+    let names = profiles_in(directory)?;
+    let ranks = names.iter().filter_map(|name| Some(thread_of(name)?.node));
+    Ok(ranks.collect::<BTreeSet<_>>().len() as u32)
+}
+
+fn thread_of(path: &Path) -> Option<ThreadId> {
+    text::thread_of(path.file_name()?.to_str()?)
 }
 
 /// Moves a directory's text profiles, if it has any, and tells where to.
@@ -93,8 +115,8 @@ pub fn move_aside(directory: &Path) -> io::Result<Option<PathBuf>> {
     move_to_dated(directory, &profiles_in(directory)?)
 }
 
-fn move_to_dated(directory: &Path, names: &[OsString]) -> io::Result<Option<PathBuf>> {
-    let Some(first) = names.first() else {
+fn move_to_dated(directory: &Path, names: &[PathBuf]) -> io::Result<Option<PathBuf>> {
+    let Some(first) = names.first().and_then(|name| name.iter().next()) else {
         return Ok(None);
     };
     let aside = reserve_dated(&directory.join(first))?;
@@ -107,25 +129,40 @@ fn reserve_dated(beside: &Path) -> io::Result<PathBuf> {
 }
 
 /// Moves all of the files, or else puts back those that it has moved.
-fn move_all(names: &[OsString], from: &Path, to: &Path) -> io::Result<()> {
+fn move_all(names: &[PathBuf], from: &Path, to: &Path) -> io::Result<()> {
     for (moved, name) in names.iter().enumerate() {
-        fs::rename(from.join(name), to.join(name)).inspect_err(|_| {
+        move_one(name, from, to).inspect_err(|_| {
             for name in &names[..moved] {
-                let _ = fs::rename(to.join(name), from.join(name));
+                let _ = move_one(name, to, from);
             }
         })?;
     }
     Ok(())
 }
 
-/// Sorted.
-fn profiles_in(directory: &Path) -> io::Result<Vec<OsString>> {
-    let names = fs::read_dir(directory)?
-        .flatten()
-        .map(|entry| entry.file_name());
-    let mut names: Vec<_> = names
-        .filter(|name| name.to_str().and_then(text::thread_of).is_some())
-        .collect();
+/// A metric's directory comes with its first file and goes with its last.
+fn move_one(name: &Path, from: &Path, to: &Path) -> io::Result<()> {
+    let Some(metric) = name.parent().filter(|parent| *parent != "") else {
+        return fs::rename(from.join(name), to.join(name));
+    };
+    fs::create_dir_all(to.join(metric))?;
+    let moved = fs::rename(from.join(name), to.join(name));
+    let _ = fs::remove_dir(if moved.is_ok() { from } else { to }.join(metric));
+    moved
+}
+
+/// Those in metrics' directories too. They are relative and sorted.
+fn profiles_in(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(directory)?.flatten() {
+        let name = PathBuf::from(entry.file_name());
+        if name.to_string_lossy().starts_with(text::METRIC_PREFIX) {
+            let inner = fs::read_dir(entry.path()).into_iter().flatten().flatten();
+            names.extend(inner.map(|file| name.join(file.file_name())));
+        }
+        names.push(name);
+    }
+    names.retain(|name| thread_of(name).is_some());
     names.sort_unstable();
     Ok(names)
 }

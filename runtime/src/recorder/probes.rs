@@ -5,6 +5,7 @@
 
 use super::{Recorder, Target};
 use crate::arena::records::Node;
+use crate::counters::Counters;
 use crate::overhead;
 use crate::timer::Timer;
 use crate::trace::Tracer;
@@ -19,6 +20,7 @@ pub struct Stretch {
 }
 
 pub struct Probes {
+    counters: Option<Counters>,
     tracer: Option<Tracer>,
 }
 
@@ -26,16 +28,20 @@ impl Probes {
     /// `None` where there is nothing to probe, which keeps the hot path as it is.
     fn for_this_thread(recorder: &Recorder) -> Option<Self> {
         let tracer = Tracer::new(recorder.record.0);
-        tracer.is_some().then_some(Self { tracer })
+        let counters = Counters::open(recorder.record.0);
+        (counters.is_some() || tracer.is_some()).then_some(Self { counters, tracer })
     }
 
     /// Just before the clock is read to start a stretch.
     #[inline(never)]
-    fn start(&mut self, _node: &'static Node) {}
+    fn start(&mut self, node: &'static Node) {
+        self.counters.as_ref().and_then(|it| it.start(node));
+    }
 
     /// Just after the clock was read to end one.
     #[inline(never)]
     fn end(&mut self, stretch: Stretch) {
+        self.counters.as_ref().and_then(|it| it.end(stretch.node));
         if let Some(tracer) = &mut self.tracer {
             tracer.add(stretch.timer, stretch.started, stretch.ended);
         }

@@ -1,5 +1,6 @@
 //! Turns an arena, ours or another process's, into a profile.
 
+mod counts;
 mod events;
 mod timers;
 
@@ -14,6 +15,7 @@ use rankprof_settings::Settings;
 use crate::arena::Arena;
 use crate::arena::records::{Header, MAGIC};
 use crate::clock::{Clock, Moment};
+pub use counts::coverage_notes;
 
 /// Reads what a rank on this machine has measured so far, from its open arena: the entry of
 /// `/proc/PID/fd` that points to `memfd:rankprof-arena`. The rank may have died since.
@@ -32,6 +34,7 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
     let timescale = Timescale::of(header);
     let mut timers = timers::Rows::new(arena, timescale, depth);
     let mut events = IndexSet::new();
+    let layout = counts::layout(arena, header);
     let mut threads = Vec::new();
     for ((_, record), thread) in arena.list(&header.threads).into_iter().zip(0..) {
         let purged_at = Some(header.purged_at.get()).filter(|&tick| tick != record.purged_at.get());
@@ -43,12 +46,13 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
             },
             ..ThreadProfile::default()
         };
-        timers.fill(record, purged_at, &mut profile);
+        let mut counts = counts::Counts::new(arena, &layout, record);
+        timers.fill(record, purged_at, &mut counts, &mut profile);
         if purged_at.is_none() {
             profile.events =
                 events::rows(arena, record, &mut events, |node| timers.path_name(node));
         }
-        let times = profile.values.iter().map(|value| value.inclusive);
+        let times = profile.rows().map(|(_, values)| values[0].inclusive);
         if let (1.., Some(root_time)) = (thread, times.reduce(f64::max)) {
             let started = record.started.get().max(header.purged_at.get());
             let start = timescale.microseconds(started.saturating_sub(timescale.start));
@@ -60,6 +64,7 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
                 .map(|(name, time)| (name.to_owned(), format!("{time:.3}")))
                 .into();
         }
+        counts.describe(&mut profile);
         // A thread that ended before a purge has nothing left.
         if thread == 0 || !profile.timers.is_empty() {
             threads.push(profile);
@@ -69,9 +74,9 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
     let metadata: IndexMap<String, String> = entries
         .filter_map(|(_, entry)| arena.text(&entry.name).zip(arena.text(&entry.value)))
         .collect();
-    threads.first_mut()?.metadata = metadata.into_iter().collect();
+    threads.first_mut()?.metadata.splice(..0, metadata);
     Some(CompactProfile {
-        metrics: vec![names::TIME_METRIC.to_owned()],
+        metrics: layout.metrics.into_iter().map(|it| it.name).collect(),
         timers: timers.names,
         events: events.into_iter().collect(),
         threads,

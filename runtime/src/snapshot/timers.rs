@@ -8,6 +8,7 @@ use rankprof_profile::{CallDetail, Histogram, ThreadProfile, TimerRow, Value, na
 use rustc_hash::FxHashMap;
 
 use super::Timescale;
+use super::counts::Counts;
 use crate::arena::Arena;
 use crate::arena::records::{Node, Octave, ThreadRecord};
 
@@ -68,9 +69,10 @@ impl<'a> Rows<'a> {
         &mut self,
         thread: &ThreadRecord,
         purged_at: Option<u64>,
+        counts: &mut Counts,
         profile: &mut ThreadProfile,
     ) {
-        let tree = self.read_tree(thread, purged_at);
+        let tree = self.read_tree(thread, purged_at, counts);
         let mut shares = self.shares(&tree, 1);
         shares.extend(
             self.depth
@@ -94,14 +96,16 @@ impl<'a> Rows<'a> {
                 .iter()
                 .filter(|share| share.is_outermost)
                 .map(|share| reading(share).ticks);
-            profile.values.push(Value {
+            let time = Value {
                 exclusive: self
                     .timescale
                     .microseconds(sum(|node| node.ticks.saturating_sub(node.child_ticks))),
                 inclusive: self
                     .timescale
                     .microseconds(outermost.fold(0, u64::saturating_add)),
-            });
+            };
+            let nodes = shares.iter().map(|share| (share.node, share.is_outermost));
+            profile.values.extend(counts.values(time, nodes));
             let mut details = shares
                 .iter()
                 .filter_map(|share| self.detail(reading(share)));
@@ -155,7 +159,12 @@ impl<'a> Rows<'a> {
     }
 
     /// The thread's nodes, parents first.
-    fn read_tree(&mut self, thread: &ThreadRecord, purged_at: Option<u64>) -> Vec<Reading<'a>> {
+    fn read_tree(
+        &mut self,
+        thread: &ThreadRecord,
+        purged_at: Option<u64>,
+        counts: &mut Counts,
+    ) -> Vec<Reading<'a>> {
         let nodes = self.arena.list(&thread.nodes);
         let mut tree: Vec<Reading> = Vec::with_capacity(nodes.len());
         let mut positions = FxHashMap::default();
@@ -189,6 +198,7 @@ impl<'a> Rows<'a> {
                 tree[parent as usize].child_calls += reading.calls;
                 tree[parent as usize].child_ticks += reading.ticks;
             }
+            counts.push(node, reading.parent, purged_at.is_some());
             positions.insert(offset.id(), tree.len() as u32);
             tree.push(reading);
         }

@@ -8,11 +8,6 @@ use super::ids::{Ids, Space};
 use crate::error::Fault;
 use crate::{CallDetail, EventRow, Histogram, ThreadProfile, TimerRow, Value};
 
-const UNAVAILABLE: Value = Value {
-    exclusive: f64::NAN,
-    inclusive: f64::NAN,
-};
-
 /// What the ids in one thread's tables mean.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
@@ -112,7 +107,9 @@ impl Table {
                 detail: None,
             });
             let first = thread.values.len();
-            thread.values.resize(first + scope.metrics, UNAVAILABLE);
+            thread
+                .values
+                .resize(first + scope.metrics, Value::UNAVAILABLE);
             for metric in metrics {
                 thread.values[first + metric] = Value {
                     exclusive: words.float()?,
