@@ -57,7 +57,9 @@ pub fn purge() -> Option<()> {
 
 /// A thread's reading at this moment, if it is running in this process.
 pub fn reading_of(record: &ThreadRecord) -> Option<Vec<u64>> {
-    let sources = Arc::clone(RUNNING.lock().ok()?.get(&key(record))?);
+    // The lock keeps the thread from ending, and its CPU clock with it.
+    let running = RUNNING.lock().ok()?;
+    let sources = running.get(&key(record))?;
     let mut reading = vec![0; sources.thread.len()];
     sources.read(|slot, value| reading[slot] = value);
     Some(reading)

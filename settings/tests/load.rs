@@ -112,3 +112,28 @@ fn the_docs_hold_the_current_table() {
         "put this in docs/settings.md:\n{table}"
     );
 }
+
+#[test]
+fn metrics_are_split_as_by_tau() {
+    let metrics = |list| load_with(&[("TAU_METRICS", list)], None).settings.metrics;
+    assert_eq!(metrics("time: a::a:b\\:u:"), ["time", "a", "b:u"]);
+    assert_eq!(metrics("a:u,b|c"), ["a:u", "b", "c"]);
+    assert_eq!(
+        metrics("PAPI_NATIVE_perf::CS:a"),
+        ["PAPI_NATIVE_perf::CS", "a"]
+    );
+
+    let numbered = [
+        ("COUNTER10", "b"),
+        ("COUNTER2", "a:u"),
+        ("TAU_METRICS", "c"),
+    ];
+    assert_eq!(
+        load_with(&numbered[..2], None).settings.metrics,
+        ["a:u", "b"]
+    );
+    assert_eq!(load_with(&numbered, None).settings.metrics, ["c"]);
+
+    let too_many: String = (0..26).map(|number| format!("r{number},")).collect();
+    assert!(load_with(&[("TAU_METRICS", &too_many)], None).warnings[0].contains("at most 25"));
+}

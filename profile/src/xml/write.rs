@@ -161,10 +161,11 @@ const DERIVED_ENTITIES: [(&str, &str, Statistic); 7] = [
 pub fn write_tail(summary: &Summary, mut out: impl Write) -> io::Result<()> {
     let metrics = id_list(0..summary.metrics.len() as u32);
     for (entity, element, statistic) in DERIVED_ENTITIES {
-        let value = |moments: Moments| match moments.count {
+        let among = |moments: Moments, threads| match moments.count {
             0.0 => f64::NAN,
-            _ => statistic(&moments, summary.threads),
+            _ => statistic(&moments, threads),
         };
+        let value = |moments| among(moments, summary.threads);
         writeln!(out, r#"<derivedentity id="{entity}"></derivedentity>"#)?;
         writeln!(out, r#"<{element} derivedentity="{entity}">"#)?;
         writeln!(out, r#"<derivedinterval_data metrics="{metrics}">"#)?;
@@ -174,7 +175,9 @@ pub fn write_tail(summary: &Summary, mut out: impl Write) -> io::Result<()> {
             write_numbers(&mut out, &timer.counts.map(value))?;
             for metric in 0..summary.metrics.len() {
                 let pair = timer.values.get(metric).copied().unwrap_or_default();
-                write_numbers(&mut out, &pair.map(value))?;
+                // A thread that never ran the timer counts as 0, but not one that lacks the metric.
+                let absent = summary.threads - timer.counts[0].count;
+                write_numbers(&mut out, &pair.map(|of| among(of, absent + of.count)))?;
             }
             writeln!(out)?;
         }
