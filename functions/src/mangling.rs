@@ -22,6 +22,9 @@ const RENAMES: &[&str] = &["lto_priv", "llvm", "__uniq"];
 /// What follows a function's name in that of a body which OpenMP outlined from it.
 pub const REGION: &str = " (OpenMP region";
 
+/// What follows a Fortran procedure's name in that of the code which it shares with its entries.
+pub const ENTRY_BODY: &str = " (ENTRY body)";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
@@ -34,8 +37,19 @@ fn is_number(piece: &str) -> bool {
     !piece.is_empty() && piece.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// The procedure in gfortran's `master.0.procedure_`, and where that name ends.
+fn entry_body(symbol: &str) -> Option<(&str, usize)> {
+    let (number, rest) = symbol.strip_prefix("master.")?.split_once('.')?;
+    let name = rest.split('.').next()?;
+    let procedure = name.strip_suffix('_').filter(|_| is_number(number))?;
+    Some((procedure, symbol.len() - rest.len() + name.len()))
+}
+
 /// Divides a symbol into the function's linkage name and its suffixes, which start with a dot.
 pub fn split(symbol: &str) -> (&str, &str) {
+    if let Some((_, end)) = entry_body(symbol) {
+        return symbol.split_at(end);
+    }
     // Rust's names have dots of their own, before the hash that ends them.
     let dots = symbol.match_indices('.').map(|(at, _)| at);
     let rust_end = symbol
@@ -108,6 +122,9 @@ pub fn region_label(family: &str) -> Option<String> {
 pub fn demangle(base: &str) -> Option<(String, Language)> {
     if let Some(name) = module_procedure(base) {
         return Some((name, Language::Fortran));
+    }
+    if let Some((procedure, _)) = entry_body(base) {
+        return Some((format!("{procedure}{ENTRY_BODY}"), Language::Fortran));
     }
     // Rust's older scheme is a subset of that of C++, but for the hash at the end.
     let ending = base.len().checked_sub(20).and_then(|at| base.get(at..));

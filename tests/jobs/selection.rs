@@ -8,6 +8,9 @@ test_with!([mpich]:
     the_file_of_a_run_replaces_that_of_the_build,
     a_library_follows_the_executable_unless_it_has_its_own,
     entries_with_no_effect_are_named_once,
+    standard_types_match_as_people_spell_them,
+    other_parameters_and_inlined_calls_are_each_named,
+    the_body_of_fortran_entries_goes_with_its_procedure,
     an_included_function_is_not_throttled_and_a_suggestion_excludes_it,
 );
 
@@ -167,6 +170,65 @@ fn entries_with_no_effect_are_named_once(sandbox: &Sandbox) {
             .is_some()
     );
     assert_eq!(timers(sandbox), ["MPI_Finalize()", "MPI_Init()", "main"]);
+}
+
+fn standard_types_match_as_people_spell_them(sandbox: &Sandbox) {
+    build(sandbox, "cxx", &["standard.cpp"], &[]);
+    for size in ["3", "3ul", "3UL"] {
+        let entries = format!(
+            "void list(const std::vector<double> &)
+            void table(const std::map<int, int> &)
+            void owner(const std::unique_ptr<int> &)
+            void point(const std::array<double, {size}> &)
+            nested(const std::unordered_map<std::string, std::vector<int> > &)
+            any(const std::vector<T, Allocator> &)"
+        );
+        sandbox.write("select.tau", list("INCLUDE", &entries));
+        let timers = run(sandbox, "select.tau");
+        let names: Vec<_> = timers
+            .iter()
+            .filter_map(|it| it.split('(').next())
+            .collect();
+        assert_eq!(names, ["any", "list", "nested", "owner", "point", "table"]);
+        assert!(
+            timers[4].contains('3') && timers[5].contains("less"),
+            "{timers:?}"
+        );
+    }
+}
+
+fn other_parameters_and_inlined_calls_are_each_named(sandbox: &Sandbox) {
+    build(sandbox, "cxx", &["standard.cpp"], &[]);
+    sandbox.write(
+        "select.tau",
+        list("INCLUDE", "list(const std::vector<float> &)\nsmall\nowner"),
+    );
+    let finished = sandbox
+        .profile(1, &["--select", "select.tau", "./a.out"])
+        .succeeds();
+    let mut messages = finished.messages();
+    messages.retain(|message| message.contains("select.tau"));
+    let [inlined, other] = &messages[..] else {
+        panic!("{messages:#?}");
+    };
+    assert!(
+        inlined.contains("inlined some calls of the included `small()`;"),
+        "{inlined}"
+    );
+    assert!(
+        other.contains("parameters do not in `list(")
+            && other.contains("has `list(std::vector<double"),
+        "{other}"
+    );
+}
+
+fn the_body_of_fortran_entries_goes_with_its_procedure(sandbox: &Sandbox) {
+    build(sandbox, "fc", &["entry.f90"], &["-fno-inline"]);
+    let body = "first (ENTRY body)";
+    for (entry, expected) in [("FIRST", &[body, "first"][..]), (body, &[body])] {
+        sandbox.write("select.tau", list("INCLUDE", entry));
+        assert_eq!(run(sandbox, "select.tau"), expected);
+    }
 }
 
 fn an_included_function_is_not_throttled_and_a_suggestion_excludes_it(sandbox: &Sandbox) {

@@ -4,12 +4,15 @@ mod glob;
 mod parse;
 mod routine;
 mod signature;
+mod standard;
 mod suggest;
 mod unmatched;
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
+use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -47,6 +50,8 @@ pub struct Selection {
     include_files: Vec<String>,
     warnings: Vec<String>,
     met_unknown_file: AtomicBool,
+    /// The included functions that ran, each with the address of its `Binary`.
+    kept: Mutex<Vec<(usize, Function)>>,
 }
 
 impl Selection {
@@ -119,6 +124,9 @@ impl Selection {
         if is_excluded || is_left_out || !self.admits_file(binary, function) {
             Choice::Skip
         } else if is_included {
+            if let Ok(mut kept) = self.kept.lock() {
+                kept.push((ptr::from_ref(binary).addr(), function.clone()));
+            }
             Choice::Keep
         } else {
             Choice::Measure

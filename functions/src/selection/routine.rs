@@ -15,6 +15,7 @@ const ABBREVIATED_TYPES: &str = "__int128 _Complex bool char char16_t char32_t c
 /// A function, prepared for matching.
 pub struct Subject {
     pub signature: Signature,
+    short: Option<Signature>,
     plain_name: String,
     language: Language,
     linkage_name: String,
@@ -26,6 +27,7 @@ impl Subject {
         Self {
             plain_name: signature.plain_name(),
             signature,
+            short: name.contains("std::").then(|| Signature::short(name)),
             language,
             linkage_name: linkage_name.to_owned(),
         }
@@ -49,6 +51,7 @@ pub struct Routine {
     /// Whether a function that ran has matched.
     pub has_run: AtomicBool,
     signature: Signature,
+    short: Signature,
     plain_name: String,
     lower_case_name: String,
     /// The file of an entry that was copied from a profile.
@@ -58,13 +61,15 @@ pub struct Routine {
 impl Routine {
     pub fn new(text: &str) -> Self {
         let (name, file) = signature::split_location(text);
-        let signature = Signature::new(name.trim_end_matches("[THROTTLED]"));
+        let name = name.trim_end_matches("[THROTTLED]");
+        let signature = Signature::new(name);
         Self {
             text: text.to_owned(),
             has_run: AtomicBool::new(false),
             plain_name: signature.plain_name(),
             lower_case_name: signature.name.to_lowercase(),
             signature,
+            short: Signature::short(name),
             file: file.map(|file| file.rsplit('/').next().unwrap_or(file).to_owned()),
         }
     }
@@ -130,10 +135,30 @@ impl Routine {
             || (has_unknown_host && self.lower_case_name.rsplit("::").next() == Some(&name))
     }
 
+    /// Whether it has the name of this C++ function, and other parameters.
+    pub fn is_overload_of(&self, subject: &Subject, context: &dyn Context) -> bool {
+        subject.language == Language::Mangled
+            && self.signature.parameters.is_some()
+            && !self.has_any_name()
+            && matches(&self.plain_name, &subject.plain_name)
+            && !self.matches_mangled(subject, context)
+    }
+
+    /// In full too, since a wildcard or a template parameter may stand for a default argument.
     fn matches_mangled(&self, subject: &Subject, context: &dyn Context) -> bool {
-        let (pattern, found) = (&self.signature, &subject.signature);
-        let found_parameters = found.parameters.as_deref().unwrap_or("()");
         let has_plain_name = matches(&self.plain_name, &subject.plain_name);
+        let agree = |pattern, found| Self::agree(pattern, found, has_plain_name, context);
+        agree(&self.signature, &subject.signature)
+            || (subject.short.as_ref()).is_some_and(|short| agree(&self.short, short))
+    }
+
+    fn agree(
+        pattern: &Signature,
+        found: &Signature,
+        has_plain_name: bool,
+        context: &dyn Context,
+    ) -> bool {
+        let found_parameters = found.parameters.as_deref().unwrap_or("()");
         let has_name = |name: &str| {
             matches(name, &found.name) || (has_plain_name && !pattern.name.contains('<'))
         };

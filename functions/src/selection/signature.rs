@@ -1,13 +1,12 @@
 //! Brings the ways in which demanglers, PDT and people spell a signature to one form.
 
-use crate::mangling::REGION;
+use super::standard;
+use crate::mangling::{ENTRY_BODY, REGION};
 
 /// Spellings that carry no meaning for us, or have a shorter equal. Spaces are already squeezed.
 const RESPELLINGS: &[(&str, &str)] = &[
     ("(anonymous namespace)::", " "),
     ("<unnamed>::", " "),
-    ("std::__cxx11::", "std::"),
-    ("std::__1::", "std::"),
     ("[abi:cxx11]", ""),
     (
         "std::basic_string<char,std::char_traits<char>,std::allocator<char>>",
@@ -21,6 +20,9 @@ const RESPELLINGS: &[(&str, &str)] = &[
         "std::basic_istream<char,std::char_traits<char>>",
         "std::istream",
     ),
+    ("std::basic_string<char>", "std::string"),
+    ("std::basic_ostream<char>", "std::ostream"),
+    ("std::basic_istream<char>", "std::istream"),
     ("(void)", "()"),
 ];
 
@@ -43,7 +45,7 @@ pub struct Signature {
     pub name: String,
     /// From the opening parenthesis on, with qualifiers such as `const`.
     pub parameters: Option<String>,
-    /// The number of an OpenMP region.
+    /// The number of an OpenMP region, or the label of the body of Fortran entries.
     pub region: Option<String>,
     /// The names of types in template arguments and parameters, with their scopes.
     pub types: Vec<String>,
@@ -59,12 +61,29 @@ pub fn split_location(timer: &str) -> (&str, Option<&str>) {
 
 impl Signature {
     pub fn new(text: &str) -> Self {
+        Self::parse(text, false)
+    }
+
+    /// Without the standard library's default template arguments.
+    pub fn short(text: &str) -> Self {
+        Self::parse(text, true)
+    }
+
+    fn parse(text: &str, drops_defaults: bool) -> Self {
         let text = text.split_once(" [clone ").map_or(text, |it| it.0);
         let (text, region) = match text.split_once(REGION.trim_start()) {
             Some((text, region)) => (text, Some(region.trim_matches([' ', ')']).to_owned())),
             None => (text, None),
         };
-        let mut text = squeeze(&tokens(text));
+        let (text, region) = match text.trim_end().strip_suffix(ENTRY_BODY) {
+            Some(procedure) => (procedure, region.or(Some(ENTRY_BODY.to_owned()))),
+            None => (text, region),
+        };
+        let mut plain = standard::plain(&tokens(text));
+        if drops_defaults {
+            plain = standard::without_defaults(&plain);
+        }
+        let mut text = squeeze(&plain);
         for (spelling, usual) in RESPELLINGS {
             text = text.replace(spelling, usual);
         }
@@ -143,7 +162,7 @@ fn squeeze(tokens: &[&str]) -> String {
     text
 }
 
-fn nesting(token: &str) -> i32 {
+pub fn nesting(token: &str) -> i32 {
     match token {
         "(" | "<" | "[" | "{" => 1,
         ")" | ">" | "]" | "}" => -1,

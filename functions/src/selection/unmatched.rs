@@ -1,20 +1,23 @@
-//! Finds the entries of a select file that had no effect.
+//! Finds the entries of a select file that had no effect, or less than was meant.
 //!
 //! It goes by the symbols and not by what ran, since another rank may run other functions.
 
 use std::collections::BTreeSet;
+use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::routine::Routine;
-use super::{InBinary, Selection, glob, listed};
+use super::{InBinary, MAX_LISTED, Selection, glob, listed};
 use crate::Binary;
 
 const HOW_TO_KEEP: &str = "to keep a function from being inlined, mark it \
     __attribute__((noinline)), or compile the files that call it with -fno-inline";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 enum Presence {
     Absent,
+    /// This function has its name, but other parameters.
+    Overloaded(String),
     /// It has code of its own, but callers use a copy.
     Inlined,
     Present,
@@ -46,6 +49,11 @@ impl Selection {
                 with(&included, Presence::Inlined),
                 &advice,
             ),
+            (
+                "the counts are too low, as the compiler inlined some calls of the included",
+                self.partly_inlined(binaries),
+                &advice,
+            ),
             ("no source file matches", self.unmatched_files(binaries), ""),
         ];
         let mut sentences = Vec::new();
@@ -57,6 +65,21 @@ impl Selection {
                 listed(&quoted)
             ));
         }
+        let overloads: Vec<_> = (excluded.iter().chain(&included))
+            .filter_map(|(routine, presence)| match presence {
+                Presence::Overloaded(name) => {
+                    Some(format!("`{}` (the program has `{name}`)", routine.text))
+                }
+                _ => None,
+            })
+            .collect();
+        if !overloads.is_empty() {
+            sentences.push(format!(
+                "{}: the name matches but the parameters do not in {}; correct them, or leave them out to match all overloads",
+                self.origin,
+                listed(&overloads)
+            ));
+        }
         if self.met_unknown_file.load(Relaxed) {
             sentences.push(format!(
                 "{}: the file lists were not applied to functions that have no debug \
@@ -65,6 +88,19 @@ impl Selection {
             ));
         }
         sentences
+    }
+
+    /// The included functions that ran, and that some callers have a copy of.
+    fn partly_inlined(&self, binaries: &[&Binary]) -> Vec<String> {
+        let kept = self.kept.lock().map(|it| it.clone()).unwrap_or_default();
+        let inlined = kept.into_iter().filter(|(owner, function)| {
+            let binary = binaries
+                .iter()
+                .find(|&&it| ptr::from_ref(it).addr() == *owner);
+            binary.is_some_and(|binary| binary.is_inlined(function))
+        });
+        let names = inlined.map(|(_, function)| function.name).take(MAX_LISTED);
+        Vec::from_iter(names.collect::<BTreeSet<_>>())
     }
 
     fn unmatched_files(&self, binaries: &[&Binary]) -> Vec<String> {
@@ -89,18 +125,26 @@ fn presences<'a>(list: &'a [Routine], binaries: &[&Binary]) -> Vec<(&'a Routine,
             // The symbol of a Fortran program does not have its name.
             let may_match = |hint: &str| symbol.contains(hint) || symbol == "main__";
             let mut open = (found.iter_mut().zip(&hints))
-                .filter(|((_, presence), hint)| *presence == Presence::Absent && may_match(hint))
+                .filter(|((_, presence), hint)| {
+                    matches!(presence, Presence::Absent | Presence::Overloaded(_))
+                        && may_match(hint)
+                })
                 .peekable();
             let Some(function) = &open.peek().and_then(|_| binary.function_at(address)) else {
                 continue;
             };
             let subject = function.subject();
             for ((routine, presence), _) in open {
-                if routine.matches(&subject, &InBinary { binary, function }) {
+                let context = InBinary { binary, function };
+                if routine.matches(&subject, &context) {
                     *presence = match binary.is_inlined(function) {
                         true => Presence::Inlined,
                         false => Presence::Present,
                     };
+                } else if *presence == Presence::Absent
+                    && routine.is_overload_of(&subject, &context)
+                {
+                    *presence = Presence::Overloaded(function.name.clone());
                 }
             }
         }
