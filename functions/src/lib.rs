@@ -12,4 +12,5 @@ mod symbols;
 
 pub use binary::{Binary, Function};
 pub use debug_info::Line;
+pub use mangling::is_fortran_source;
 pub use selection::{Choice, SELECT_SECTION, Selection, exclusions, matches_wildcards};

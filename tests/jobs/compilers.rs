@@ -14,6 +14,8 @@ test_with!([mpich]:
     a_select_file_given_for_the_link_reaches_the_program,
     every_kind_of_call_passes_with_warnings_as_errors,
     inlining_is_left_alone_where_it_changes_rounding,
+    every_call_is_counted_once_under_its_own_name,
+    only_fortran_loses_its_tail_calls,
     failures_and_signals_are_the_compilers_own,
     what_cannot_work_is_refused,
     a_notice_is_given_once_for_many_sources,
@@ -261,6 +263,74 @@ fn inlining_is_left_alone_where_it_changes_rounding(sandbox: &Sandbox) {
     assert!(wrapped.stderr.contains("can change rounding") && !is_timed());
     assert_eq!(result("instrument cc gcc").stdout, result("gcc").stdout);
     assert!(is_timed());
+
+    let text = fs::read_to_string(repository("tests/programs/called_once.c")).unwrap();
+    let attribute = "__attribute__((target(\"fma\")))";
+    let marked = (text.replace("static", &format!("{attribute} static")))
+        .replace("int main", &format!("{attribute} int main"));
+    let pragma = format!("#pragma GCC target(\"fma\")\n{text}");
+    for (source, flags, risk) in [
+        (&pragma, "", "-fno-inline-functions-called-once"),
+        (&pragma, "-flto", "-fno-inline-functions-called-once"),
+        (&marked, "", "-fno-inline-functions-called-once"),
+        (&text, "-mfpmath=387", "-fno-inline-functions-called-once"),
+        (&text, "-mfma -DTWINS", "-fno-ipa-icf"),
+    ] {
+        sandbox.write("loose.c", source);
+        let result = |cc: &str| {
+            let line = format!("{cc} -O2 {flags} -c loose.c; {cc} -O2 {flags} loose.o; ./a.out");
+            shell(sandbox, &line).succeeds().stdout
+        };
+        let plain = result("gcc");
+        assert_ne!(result(&format!("gcc {risk}")), plain, "{flags} {risk}");
+        assert_eq!(result("instrument cc gcc"), plain, "{flags} {source}");
+    }
+}
+
+fn every_call_is_counted_once_under_its_own_name(sandbox: &Sandbox) {
+    let build = |compiler: &str| {
+        let line = format!("rm -f tauprofile.xml; instrument cc {compiler} -O2 \"$0\"; ./a.out");
+        shell(sandbox, &line)
+            .arg(repository("tests/programs/twins.c"))
+            .succeeds()
+    };
+    for compiler in [
+        "gcc",
+        "gcc -flto",
+        "gcc -finstrument-functions",
+        "clang -finstrument-functions",
+    ] {
+        build(compiler);
+        let calls = calls_by_bare_name(&sandbox.measured());
+        assert_eq!(
+            ["main", "flux_x", "flux_y"].map(|name| calls[name]),
+            [1, 1, 2],
+            "{compiler}"
+        );
+    }
+    assert!(
+        build("gcc -masm=intel")
+            .stderr
+            .contains("-masm=intel are not timed")
+    );
+}
+
+fn only_fortran_loses_its_tail_calls(sandbox: &Sandbox) {
+    sandbox.write("last.f90", "subroutine last\ncall library\nend\n");
+    sandbox.write(
+        "last.c",
+        "void library(void); void last(void) { library(); }\n",
+    );
+    for (arguments, jumps) in [
+        ("last.f90", false),
+        ("-ffree-form -x f95 - < last.f90", false),
+        ("-foptimize-sibling-calls last.f90", true),
+        ("last.c", true),
+    ] {
+        let line = format!("instrument fc gfortran -O2 -S -o - {arguments}");
+        let assembly = shell(sandbox, &line).succeeds().stdout;
+        assert_eq!(assembly.contains("jmp\tlibrary"), jumps, "{arguments}");
+    }
 }
 
 fn script(sandbox: &Sandbox, name: &str, text: &str) {

@@ -1,10 +1,13 @@
 //! The flags that make each compiler call the hooks.
 
+use super::arithmetic;
 use super::compiler::{Family, Identity};
 use super::notices::Notices;
 use super::request::Request;
 
-const KEEP_CALLED_ONCE: &str = "-fno-inline-functions-called-once";
+/// Otherwise most kernels vanish into their only caller, and those with the same code become one.
+/// Both change what is inlined: two functions that are not folded may have one caller each.
+const KEEP_APART: [&str; 2] = ["-fno-inline-functions-called-once", "-fno-ipa-icf"];
 
 /// The first gcc with `-minstrument-return`.
 const FIRST_GCC_WITH_RETURN_HOOK: u32 = 9;
@@ -16,24 +19,16 @@ pub fn has_return_hook(compiler: &Identity) -> bool {
 }
 
 pub fn flags(compiler: &Identity, request: &Request, notices: &mut Notices) -> Vec<&'static str> {
+    // Ours on top of the user's would count each call twice.
+    let own = [
+        "instrument-functions",
+        "instrument-functions-after-inlining",
+    ];
+    if own.iter().any(|name| request.chooses(name) == Some(true)) {
+        return Vec::new();
+    }
     match compiler.family {
-        Family::Gcc if has_return_hook(compiler) => {
-            // `-pg` would lose the hooks under `-flto`, and write gmon.out.
-            let mut flags = vec!["-fprofile", "-mfentry", "-minstrument-return=call"];
-            if !request.has_loose_arithmetic() {
-                // Otherwise most kernels vanish into their only caller.
-                flags.push(KEEP_CALLED_ONCE);
-            } else if request.compiles()
-                && !request.has_flag(KEEP_CALLED_ONCE)
-                && !request.has_flag("-finline-functions-called-once")
-            {
-                notices.add(format!(
-                    "a static function with one caller may be timed as part of it, since with FMA or fast math \
-                     keeping it apart can change rounding; {KEEP_CALLED_ONCE} keeps it apart"
-                ));
-            }
-            flags
-        }
+        Family::Gcc if has_return_hook(compiler) => return_hook_flags(request, notices),
         Family::Gcc | Family::Intel => vec!["-finstrument-functions"],
         Family::Clang => vec!["-finstrument-functions-after-inlining"],
         Family::Nvidia => vec!["-Minstrument=functions"],
@@ -44,6 +39,34 @@ pub fn flags(compiler: &Identity, request: &Request, notices: &mut Notices) -> V
             Vec::new()
         }
     }
+}
+
+fn return_hook_flags(request: &Request, notices: &mut Notices) -> Vec<&'static str> {
+    if request.last_value("-masm=") == Some("intel") {
+        notices.add(
+            "functions that are compiled with -masm=intel are not timed, since gcc writes the hooks in AT&T syntax",
+        );
+        return Vec::new();
+    }
+    // `-pg` would lose the hooks under `-flto`, and write gmon.out.
+    let mut flags = vec!["-fprofile", "-mfentry", "-minstrument-return=call"];
+    if !arithmetic::is_loose(request) {
+        flags.extend(KEEP_APART);
+    } else if request.compiles() && request.chooses("inline-functions-called-once").is_none() {
+        notices.add(format!(
+            "a static function with one caller may be timed as part of it, and identical functions as one, since \
+             with FMA, x87, fast math or a target or optimize attribute keeping them apart can change rounding; \
+             {} keeps them apart",
+            KEEP_APART.join(" ")
+        ));
+    }
+    // A procedure that ends in a jump to a library would lose that time. C and C++ may rely on the jump.
+    let sources = &request.sources;
+    let is_fortran = !sources.is_empty() && sources.iter().all(|source| source.is_fortran);
+    if is_fortran && request.chooses("optimize-sibling-calls").is_none() {
+        flags.push("-fno-optimize-sibling-calls");
+    }
+    flags
 }
 
 /// The least debug information that gives each function's file and line.

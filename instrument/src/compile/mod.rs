@@ -1,5 +1,6 @@
 //! `instrument cc`, `cxx` and `fc`: becomes the compiler, with our flags added.
 
+mod arithmetic;
 mod compiler;
 mod hooks;
 mod language;

@@ -1,7 +1,10 @@
 //! What a compiler's arguments ask it to do.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rankprof_functions::is_fortran_source;
 
 /// Flags whose value is the next word, which must not be taken for an input or a flag.
 #[rustfmt::skip]
@@ -35,10 +38,25 @@ pub enum Input {
     ForLinker,
 }
 
+/// A file that is compiled.
+pub struct Source {
+    path: PathBuf,
+    pub is_fortran: bool,
+}
+
+impl Source {
+    /// None for a pipe, which only the compiler may read.
+    pub fn text(&self) -> Option<String> {
+        let bytes = self.path.is_file().then(|| fs::read(&self.path))?.ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
 #[derive(Default)]
 pub struct Request {
     pub stage: Stage,
     pub inputs: Vec<Input>,
+    pub sources: Vec<Source>,
     pub flags: Vec<String>,
     /// Build systems try the compiler out, and some take any message for a failure.
     pub is_trial: bool,
@@ -77,11 +95,11 @@ impl Input {
 }
 
 impl Request {
-    pub fn parse<'a>(words: impl Iterator<Item = &'a OsStr>) -> Self {
+    pub fn parse<'a>(mut words: impl Iterator<Item = &'a OsStr>) -> Self {
         let mut request = Self::default();
-        let mut declared = None;
-        let mut words = words.map(OsStr::to_string_lossy);
-        while let Some(word) = words.next() {
+        let mut language = String::from("none");
+        while let Some(typed) = words.next() {
+            let word = typed.to_string_lossy();
             let stage = match &*word {
                 "-E" | "-M" | "-MM" | "-fsyntax-only" | "--analyze" => Stage::Preprocess,
                 "-c" | "-S" | "--precompile" => Stage::Compile,
@@ -90,14 +108,15 @@ impl Request {
             };
             request.stage = request.stage.min(stage);
             if word == "-x" {
-                declared = Input::declared(&words.next().unwrap_or_default());
+                language = words.next().unwrap_or_default().to_string_lossy().into();
             } else if word.starts_with("-xc") || word.starts_with("-xf") || word == "-xnone" {
                 // Not any `-x...`: Intel's name a processor.
-                declared = Input::declared(&word[2..]);
+                language = word[2..].to_owned();
             } else if word == "-target" {
-                request
-                    .flags
-                    .push(format!("--target={}", words.next().unwrap_or_default()));
+                request.flags.push(format!(
+                    "--target={}",
+                    words.next().unwrap_or_default().display()
+                ));
             } else if word == "-Xlinker" {
                 if words.next().is_some_and(|value| value == "-r") {
                     request.stage = request.stage.min(Stage::PartialLink);
@@ -105,8 +124,18 @@ impl Request {
             } else if TAKE_A_VALUE.contains(&&*word) {
                 words.next();
             } else if word == "-" || !word.starts_with('-') {
-                let file = Path::new(&*word);
+                let file = Path::new(typed);
+                let declared = Input::declared(&language);
                 let kind = declared.or_else(|| Input::named(file));
+                if matches!(kind, Some(Input::Source | Input::Preprocessed)) {
+                    request.sources.push(Source {
+                        path: file.to_owned(),
+                        is_fortran: match declared {
+                            Some(_) => language.starts_with('f'),
+                            None => is_fortran_source(&word),
+                        },
+                    });
+                }
                 request.inputs.push(kind.unwrap_or(Input::ForLinker));
                 request.is_trial |= file.file_stem().is_some_and(|stem| stem == "conftest");
             } else {
@@ -160,27 +189,12 @@ impl Request {
         })
     }
 
-    /// Whether gcc on x86-64 may fuse or reorder arithmetic, so that results depend on inlining.
-    pub fn has_loose_arithmetic(&self) -> bool {
-        #[rustfmt::skip]
-        const WITHOUT_FMA: &[&str] = &[
-            "x86-64", "x86-64-v2", "k8", "nocona", "core2", "corei7", "nehalem", "westmere",
-            "sandybridge", "ivybridge",
-        ];
-        let has_fma = self
-            .last_value("-march=")
-            .is_some_and(|cpu| !WITHOUT_FMA.contains(&cpu))
-            || self.has_flag_starting("-mfma")
-            || self.has_flag_starting("-mavx512");
-        let may_fuse = self
-            .last_value("-ffp-contract=")
-            .is_none_or(|mode| mode == "fast");
-        let reorders = [
-            "-Ofast",
-            "-ffast-math",
-            "-funsafe-math-optimizations",
-            "-fassociative-math",
-        ];
-        has_fma && may_fuse || reorders.iter().any(|flag| self.has_flag(flag))
+    /// Whether the user has turned on `-fNAME` or turned it off.
+    pub fn chooses(&self, name: &str) -> Option<bool> {
+        self.flags.iter().rev().find_map(|flag| {
+            let flag = flag.strip_prefix("-f")?;
+            let negated = flag.strip_prefix("no-");
+            (negated.unwrap_or(flag) == name).then_some(negated.is_none())
+        })
     }
 }
