@@ -21,6 +21,26 @@ pub const SENT_TO_ALL: &str = "Message size sent to all nodes";
 pub const SENT_TO_NODE: &str = "Message size sent to node ";
 /// With an operation appended, such as `all-reduce`, the user event for its sizes.
 pub const SIZE_FOR: &str = "Message size for ";
+/// The user event for the sizes of all point-to-point messages that a thread received.
+pub const RECEIVED_FROM_ALL: &str = "Message size received from all nodes";
+/// With a world rank appended, the user event for the data that one-sided calls took to that rank.
+pub const PUT_TO_NODE: &str = "One-sided bytes put to node ";
+/// The same for the data that they fetched from it.
+pub const GOT_FROM_NODE: &str = "One-sided bytes got from node ";
+/// The user event for the sizes of reads from files.
+pub const FILE_READ: &str = "MPI-IO Bytes Read";
+/// The user event for the sizes of writes to files.
+pub const FILE_WRITTEN: &str = "MPI-IO Bytes Written";
+/// With ` [key=value ...]` appended, the user event for one bin of a function's size histogram.
+pub const SIZE_CLASS: &str = "MPI size class";
+/// With ` [key=value ...]` appended, the user event for the microseconds of one case of a collective.
+pub const COLLECTIVE_TIME: &str = "MPI collective time";
+/// The same for its sizes.
+pub const COLLECTIVE_SIZE: &str = "MPI collective size";
+/// With `FUNCTION() from PLACE` appended, the user event for the microseconds of those calls.
+pub const CALL_SITE: &str = "MPI call time of ";
+/// The user event for the most memory that a rank had resident, in KiB.
+pub const PEAK_MEMORY: &str = "Peak Memory Usage Resident Set Size (VmHWM) (KB)";
 
 /// Metadata: when the process started, in microseconds since 1970.
 pub const START_TIME: &str = "Starting Timestamp";

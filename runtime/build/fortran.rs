@@ -41,7 +41,8 @@ pub fn generate(rows: &[Row]) -> String {
         for form in forms {
             let arguments: String = words.iter().map(|word| format!("{word}, ")).collect();
             source += &format!(
-                "unsafe extern \"C-unwind\" fn {name}_{form}({declared}) {result} {{
+                "entry_point!({name}_{form}({declared}) {result} = wrap_{name}_{form});
+unsafe extern \"C-unwind\" fn wrap_{name}_{form}({declared}) {result} {{
     unsafe {{ worker_{id}({arguments}&ENTRIES[{}]) }}
 }}\n",
                 entries.len()
@@ -61,7 +62,12 @@ fn words(row: &Row) -> Vec<String> {
     if parameters.first().is_some_and(|first| first.name == "argc") {
         parameters = &parameters[2..];
     }
-    let is_read = row.rule.is_some() || row.is("persistent") || row.is("control");
+    let is_read = row.rule.is_some()
+        || row.makes_request()
+        || row.transfer().is_some()
+        || ["control", "barrier", "frees"]
+            .iter()
+            .any(|mark| row.is(mark));
     let mut words: Vec<String> = match is_read {
         true => parameters.iter().map(|p| p.name.clone()).collect(),
         false => (0..parameters.len())
@@ -91,5 +97,6 @@ fn worker_body(row: &Row, words: &[String], body: &str) -> String {
             "(partitions, count,",
             "(partitions, entry.partition_size_as_in_c(count)?,",
         );
-    format!("let call = || entry.timed(ierror, |ierror| {real}); let _ = {body};")
+    let status = row.status().unwrap_or_default();
+    format!("let call = move |{status}| entry.timed(ierror, |ierror| {real}); let _ = {body};")
 }

@@ -24,6 +24,37 @@ impl Row {
         self.marks.iter().any(|own| own == mark)
     }
 
+    pub fn has(&self, parameter: &str) -> bool {
+        self.parameters.iter().any(|own| own.name == parameter)
+    }
+
+    pub fn makes_request(&self) -> bool {
+        self.parameters
+            .last()
+            .is_some_and(|last| last.name == "request")
+            && !["starts", "frees", "uses"].iter().any(|mark| self.is(mark))
+    }
+
+    /// What its status tells the size of.
+    pub fn transfer(&self) -> Option<&'static str> {
+        let kinds = [
+            ("receives", "Receive"),
+            ("reads", "Read"),
+            ("writes", "Write"),
+        ];
+        kinds
+            .into_iter()
+            .find_map(|(mark, kind)| self.is(mark).then_some(kind))
+    }
+
+    /// The parameter for which we may pass statuses of our own.
+    pub fn status(&self) -> Option<&'static str> {
+        let is_read = self.is("completes") || self.transfer().is_some();
+        ["status", "statuses"]
+            .into_iter()
+            .find(|name| is_read && self.has(name))
+    }
+
     /// The C symbols that this line stands for.
     pub fn c_names(&self) -> Vec<String> {
         let mut names = vec![format!("MPI_{}", self.name)];

@@ -163,7 +163,10 @@ impl Process {
     pub fn snapshot(&self) -> Option<CompactProfile> {
         let directory = env::current_dir().unwrap_or_default();
         self.set_metadata("CWD", &directory.to_string_lossy());
+        // Before naming and the snapshot take memory of their own.
+        let peak_memory = snapshot::peak_memory();
         hooks::name_functions();
+        mpi::name_callers();
         if let Some(ticks) = crate::control::work_ticks(self) {
             let time = snapshot::Timescale::of(self.header).microseconds(ticks);
             self.set_metadata(names::WORK_TIME, &time.to_string());
@@ -172,6 +175,7 @@ impl Process {
             self.set_metadata(names::OVERHEAD, &time.to_string());
         }
         let mut profile = snapshot::take(&ARENA, &SETTINGS.settings)?;
+        peak_memory.and_then(|peak| snapshot::add_peak_memory(&mut profile, peak));
         // Notes are kept outside the arena, because a full arena is one of the things to note.
         let notes = self.notes.lock().ok()?;
         let named = (1..).map(|number| format!("{}{number}", names::NOTE));

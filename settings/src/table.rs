@@ -86,6 +86,10 @@ settings! {
         "Record message sizes. Off also turns the matrix off";
     matrix: bool = switch("TAU_COMM_MATRIX", "matrix", SWITCH, "on")
         "Record the point-to-point messages and bytes between each pair of ranks";
+    mpi_detail: bool = switch("RANKPROF_MPI_DETAIL", "mpi-detail", SWITCH, "off")
+        "Also record the bytes received, size histograms and the collective profile";
+    call_sites: bool = switch("TAU_CALLSITE", "callsite", SWITCH, "off")
+        "Record the time of MPI calls by the function and line that made them";
     mpi_queries: bool = switch("RANKPROF_MPI_QUERIES", "mpi-queries", SWITCH, "off")
         "Also time trivial queries, such as MPI_Wtime and MPI_Comm_rank";
     throttle: bool = switch("TAU_THROTTLE", "throttle", SWITCH, "on")
@@ -119,7 +123,6 @@ impl Settings {
 
 /// TAU's settings that have no effect here. A name that ends in `_` stands for all that start so.
 pub(crate) const IGNORED: &[&str] = &[
-    "TAU_CALLSITE",
     "TAU_COMPENSATE",
     "TAU_EBS_",
     "TAU_PLUGINS",

@@ -219,7 +219,7 @@ impl Octave {
     }
 }
 
-/// The sizes of one thread's messages to one rank, or in one operation.
+/// The sizes of one thread's messages to one rank or in one operation, or the times of its calls.
 #[repr(C)]
 pub struct Sizes {
     pub bytes: Tally,
@@ -229,11 +229,15 @@ pub struct Sizes {
     pub operation: Link<Text>,
     /// The receiver's world rank, or [`Self::NO_RANK`].
     pub receiver: AtomicU32,
+    /// If it is not 0, `operation` is the whole name of a user event, and this says its unit.
+    pub kind: AtomicU32,
     next: Link<Self>,
 }
 
 impl Sizes {
     pub const NO_RANK: u32 = u32::MAX;
+    pub const BYTES: u32 = 1;
+    pub const TICKS: u32 = 2;
 
     #[inline(always)]
     pub fn add(&self, bytes: u64) {

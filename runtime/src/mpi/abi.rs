@@ -21,6 +21,13 @@ pub enum Family {
 #[repr(transparent)]
 pub struct Handle(pub Word);
 
+/// The size of `MPI_Status`, and the place of its source, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct StatusLayout {
+    pub size: usize,
+    pub source: usize,
+}
+
 #[derive(Debug)]
 pub struct Abi {
     pub family: Family,
@@ -29,6 +36,8 @@ pub struct Abi {
     pub comm_null: Handle,
     pub byte: Handle,
     pub errors_return: Handle,
+    pub no_op: Handle,
+    pub status: StatusLayout,
     pub in_place: Word,
     pub status_ignore: Word,
     pub proc_null: c_int,
@@ -45,6 +54,11 @@ const MPICH: Abi = Abi {
     comm_null: Handle(0x0400_0000),
     byte: Handle(0x4c00_010d),
     errors_return: Handle(0x5400_0001),
+    no_op: Handle(0x5800_000e),
+    status: StatusLayout {
+        size: 20,
+        source: 8,
+    },
     in_place: Word::MAX,
     status_ignore: 1,
     proc_null: -1,
@@ -61,6 +75,11 @@ const STANDARD: Abi = Abi {
     comm_null: Handle(0x100),
     byte: Handle(0x247),
     errors_return: Handle(0x143),
+    no_op: Handle(0x3d),
+    status: StatusLayout {
+        size: 32,
+        source: 0,
+    },
     in_place: 1,
     status_ignore: 0,
     proc_null: -3,
@@ -82,6 +101,11 @@ fn open_mpi() -> Option<Abi> {
         comm_null: handle(c"ompi_mpi_comm_null")?,
         byte: handle(c"ompi_mpi_byte")?,
         errors_return: handle(c"ompi_mpi_errors_return")?,
+        no_op: handle(c"ompi_mpi_op_no_op")?,
+        status: StatusLayout {
+            size: 24,
+            source: 0,
+        },
         in_place: 1,
         status_ignore: 0,
         proc_null: -2,
@@ -181,7 +205,10 @@ unsafe extern "C" fn rankprof_mpi_constant(name: *const c_char) -> isize {
         b"MPI_BYTE" => abi.byte.0 as isize,
         b"MPI_ERRORS_RETURN" => abi.errors_return.0 as isize,
         b"MPI_IN_PLACE" => abi.in_place as isize,
-        b"MPI_STATUS_IGNORE" => abi.status_ignore as isize,
+        b"MPI_STATUS_IGNORE" | b"MPI_STATUSES_IGNORE" => abi.status_ignore as isize,
+        b"MPI_NO_OP" => abi.no_op.0 as isize,
+        b"sizeof(MPI_Status)" => abi.status.size as isize,
+        b"offsetof(MPI_Status,MPI_SOURCE)" => abi.status.source as isize,
         b"MPI_PROC_NULL" => abi.proc_null as isize,
         b"MPI_ROOT" => abi.root as isize,
         b"MPI_CART" => abi.cart as isize,

@@ -9,6 +9,7 @@ use super::{Word, library};
 /// An attribute's delete callback: communicator, key, value and extra state.
 pub type OnDelete = extern "C" fn(Word, c_int, Word, Word) -> c_int;
 type OnCopy = unsafe extern "C" fn(Word, c_int, Word, Word, Word, *mut c_int) -> c_int;
+type CreateKey = unsafe extern "C" fn(OnCopy, OnDelete, *mut c_int, Word) -> c_int;
 
 macro_rules! api {
     ($($field:ident = $($symbol:literal)|+ ($($parameter:ty),*);)*) => {
@@ -54,6 +55,13 @@ api! {
     comm_set_attr = c"PMPI_Comm_set_attr" (Handle, c_int, Word);
     group_translate_ranks = c"PMPI_Group_translate_ranks" (Handle, c_int, *const c_int, Handle, *mut c_int);
     group_free = c"PMPI_Group_free" (*mut Word);
+    win_get_group = c"PMPI_Win_get_group" (Handle, *mut Word);
+    win_create_keyval = c"PMPI_Win_create_keyval" (OnCopy, OnDelete, *mut c_int, Word);
+    win_get_attr = c"PMPI_Win_get_attr" (Handle, c_int, *mut Word, *mut c_int);
+    win_set_attr = c"PMPI_Win_set_attr" (Handle, c_int, Word);
+    op_commutative = c"PMPI_Op_commutative" (Handle, *mut c_int);
+    get_elements = c"PMPI_Get_count_c" | c"PMPI_Get_elements_x" (Word, Handle, *mut i64);
+    test_cancelled = c"PMPI_Test_cancelled" (Word, *mut c_int);
     topo_test = c"PMPI_Topo_test" (Handle, *mut c_int);
     cartdim_get = c"PMPI_Cartdim_get" (Handle, *mut c_int);
     graph_neighbors_count = c"PMPI_Graph_neighbors_count" (Handle, c_int, *mut c_int);
@@ -72,6 +80,8 @@ pub struct Conversions {
     pub comm: Conversion,
     pub datatype: Conversion,
     pub request: Conversion,
+    pub op: Conversion,
+    pub window: Conversion,
 }
 
 impl Conversions {
@@ -92,6 +102,8 @@ impl Conversions {
             comm: find(c"PMPI_Comm_f2c", c"PMPI_Comm_fromint")?,
             datatype: find(c"PMPI_Type_f2c", c"PMPI_Type_fromint")?,
             request: find(c"PMPI_Request_f2c", c"PMPI_Request_fromint")?,
+            op: find(c"PMPI_Op_f2c", c"PMPI_Op_fromint")?,
+            window: find(c"PMPI_Win_f2c", c"PMPI_Win_fromint")?,
         })
     }
 }
@@ -148,6 +160,14 @@ impl Api {
         Some(self.owned(stored?, self.group_free))
     }
 
+    /// # Safety
+    /// The window must be valid.
+    pub unsafe fn group_of_window(&self, window: Handle) -> Option<Owned<'_>> {
+        // SAFETY: the caller vouches for the window.
+        let stored = output(|group| unsafe { (self.win_get_group)(window, group) })?;
+        Some(self.owned(stored, self.group_free))
+    }
+
     /// A communicator of our own over the world. Unlike a duplicate, it runs none of the program's
     /// attribute callbacks.
     ///
@@ -177,7 +197,7 @@ impl Api {
     ///
     /// # Safety
     /// MPI must be initialised.
-    pub unsafe fn attribute_key(&self, on_delete: OnDelete) -> Option<c_int> {
+    pub unsafe fn attribute_key(&self, create: CreateKey, on_delete: OnDelete) -> Option<c_int> {
         unsafe extern "C" fn never(
             _: Word,
             _: c_int,
@@ -191,6 +211,6 @@ impl Api {
             SUCCESS
         }
         // SAFETY: the callbacks have the standard's signatures, and stay loaded.
-        output(|key| unsafe { (self.comm_create_keyval)(never, on_delete, key, 0) })
+        output(|key| unsafe { create(never, on_delete, key, 0) })
     }
 }

@@ -9,6 +9,8 @@ use std::marker::PhantomData;
 use super::Word;
 use super::abi::{Handle, element};
 use super::api::Api;
+use super::fortran::constants::STATUS_IGNORE;
+use super::world::World;
 
 /// The provided methods are those of the C binding.
 pub trait Binding {
@@ -62,6 +64,28 @@ pub trait Binding {
     #[inline(always)]
     unsafe fn is_in_place(api: &Api, buffer: Word) -> bool {
         buffer == api.abi.in_place
+    }
+
+    #[inline(always)]
+    unsafe fn op(api: &Api, word: Word) -> Handle {
+        api.abi.handle(word)
+    }
+
+    #[inline(always)]
+    unsafe fn window(api: &Api, word: Word) -> Handle {
+        api.abi.handle(word)
+    }
+
+    /// `None` if we cannot tell.
+    #[inline(always)]
+    fn ignores_status(api: &Api, status: Word) -> Option<bool> {
+        Some(status == api.abi.status_ignore)
+    }
+
+    /// What `MPI_Waitany` and its kin call the first request.
+    #[inline(always)]
+    fn first_index(_: &World) -> c_int {
+        0
     }
 }
 
@@ -129,5 +153,23 @@ impl<Count: Copy + Into<i64>> Binding for ByAddress<Count> {
     #[inline(always)]
     unsafe fn request_at(api: &Api, array: Word, index: usize) -> Handle {
         unsafe { (api.from_fortran.request)(element(array, index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn op(api: &Api, word: Word) -> Handle {
+        unsafe { (api.from_fortran.op)(element(word, 0)) }
+    }
+
+    #[inline(always)]
+    unsafe fn window(api: &Api, word: Word) -> Handle {
+        unsafe { (api.from_fortran.window)(element(word, 0)) }
+    }
+
+    fn ignores_status(_: &Api, status: Word) -> Option<bool> {
+        STATUS_IGNORE.is_at(status)
+    }
+
+    fn first_index(_: &World) -> c_int {
+        1
     }
 }

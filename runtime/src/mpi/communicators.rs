@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::Word;
 use super::abi::{Handle, SUCCESS};
-use super::api::output;
+use super::api::{Owned, output};
 use super::handle_cache;
 use super::world::World;
 
@@ -50,14 +50,22 @@ impl World {
     /// # Safety
     /// The communicator must be valid, and have that receiver.
     pub unsafe fn rank_of(&self, comm: Handle, receiver: c_int) -> Option<Option<u32>> {
-        let api = self.api;
         // SAFETY: the caller vouches for both.
-        let rank = unsafe {
+        unsafe {
             self.watch(comm)?;
-            let (from, to) = (
-                api.receivers_of(comm)?,
-                api.receivers_of(api.abi.comm_world)?,
-            );
+            self.translate(&self.api.receivers_of(comm)?, receiver)
+        }
+    }
+
+    /// The same for a member of a group.
+    ///
+    /// # Safety
+    /// The group must have that member.
+    pub unsafe fn translate(&self, from: &Owned, receiver: c_int) -> Option<Option<u32>> {
+        let api = self.api;
+        // SAFETY: the caller vouches for the member.
+        let rank = unsafe {
+            let to = api.receivers_of(api.abi.comm_world)?;
             let (from, to) = (from.handle(), to.handle());
             if from == to {
                 receiver

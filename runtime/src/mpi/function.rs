@@ -4,11 +4,11 @@ use std::ffi::{CStr, c_int};
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use rankprof_profile::names::MPI_GROUP;
 
-use super::library;
+use super::{callers, library};
 use crate::arena::records::Node;
 use crate::timer::{Kind, MESSAGE_MASK, Timer};
 use crate::{host, thread};
@@ -36,10 +36,23 @@ pub struct Function {
 unsafe impl Sync for Function {}
 
 /// A call that has returned.
+#[derive(Clone, Copy)]
 pub struct Returned<R = c_int> {
     pub result: R,
     /// Where it was counted, if it was.
     pub node: Option<&'static Node>,
+    pub function: &'static Function,
+    /// The node's ticks before the call.
+    earlier_ticks: u64,
+}
+
+impl<R> Returned<R> {
+    /// How long the call took.
+    #[inline(always)]
+    pub fn ticks(&self) -> u64 {
+        let total = self.node.map_or(0, |node| node.calls.sum.get());
+        total.saturating_sub(self.earlier_ticks)
+    }
 }
 
 impl Function {
@@ -51,6 +64,10 @@ impl Function {
             real: AtomicPtr::new(ptr::null_mut()),
             timer: OnceLock::new(),
         }
+    }
+
+    pub fn name(&self) -> std::borrow::Cow<'static, str> {
+        self.symbol.to_string_lossy()
     }
 
     /// The function that the program would have called without us.
@@ -81,7 +98,7 @@ impl Function {
         });
         let Some(real) = found else {
             // This is how the dynamic linker would have ended the program.
-            let name = self.symbol.to_string_lossy();
+            let name = self.name();
             host::say(format!(
                 "the program called {name}, which no loaded library defines"
             ));
@@ -93,7 +110,7 @@ impl Function {
     }
 
     #[inline(always)]
-    pub fn timed<R>(&self, call: impl FnOnce() -> R) -> Returned<R> {
+    pub fn timed<R>(&'static self, call: impl FnOnce() -> R) -> Returned<R> {
         /// An error handler may throw a C++ exception through us.
         struct Open(Option<&'static Timer>);
         impl Drop for Open {
@@ -104,12 +121,21 @@ impl Function {
                 }
             }
         }
+        let caller = callers::latest();
         let (timer, node) = self.enter();
-        let _open = Open(timer);
-        Returned {
+        let open = Open(timer);
+        let returned = Returned {
+            earlier_ticks: node.map_or(0, |node| node.calls.sum.get()),
             result: call(),
             node,
+            function: self,
+        };
+        drop(open);
+        if callers::IS_WANTED.load(Relaxed) && node.is_some() {
+            std::hint::cold_path();
+            callers::record(self, caller, returned.ticks());
         }
+        returned
     }
 
     /// Gives the timer if it was started, and its node if that counts.
@@ -131,7 +157,7 @@ impl Function {
 
     fn define_timer(&self) -> Option<&'static Timer> {
         *self.timer.get_or_init(|| {
-            let name = format!("{}()", self.symbol.to_string_lossy());
+            let name = format!("{}()", self.name());
             Timer::new(&name, MPI_GROUP, MESSAGE_MASK, Kind::Mpi)
         })
     }

@@ -110,7 +110,13 @@ fn call_back_from_finalize(world: &World) -> Option<()> {
     }
     let api = world.api;
     // SAFETY: MPI is initialised.
-    let code = unsafe { (api.comm_set_attr)(api.abi.comm_self, api.attribute_key(on_delete)?, 0) };
+    let code = unsafe {
+        (api.comm_set_attr)(
+            api.abi.comm_self,
+            api.attribute_key(api.comm_create_keyval, on_delete)?,
+            0,
+        )
+    };
     (code == SUCCESS).then_some(())
 }
 

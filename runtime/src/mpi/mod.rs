@@ -3,7 +3,10 @@
 mod abi;
 mod api;
 mod binding;
+mod callers;
+mod collectives;
 mod communicators;
+mod completions;
 mod fortran;
 mod function;
 mod handle_cache;
@@ -14,14 +17,19 @@ mod link;
 pub mod linker_tables;
 mod redirect;
 mod requests;
+mod series;
 mod sizes;
+mod statuses;
 mod weak;
+mod windows;
 mod world;
 mod wrappers;
 
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use api::Api;
+pub use callers::name_callers;
 pub use sizes::ThreadState;
 
 /// Any argument of an MPI function. The 64-bit calling conventions give each its own register or
@@ -35,6 +43,7 @@ fn attach() -> Option<&'static Api> {
         let settings = &crate::process::SETTINGS.settings;
         if settings.wants_profile() {
             redirect::install(settings.mpi_queries);
+            callers::IS_WANTED.store(settings.call_sites, Relaxed);
         }
         Api::load()
     });

@@ -96,8 +96,8 @@ impl<B: Binding> Started<B> {
     #[inline(always)]
     pub fn by(&self, call: impl FnOnce() -> Returned) -> c_int {
         call().decode(|rules: &mut Rules<B>, node| {
-            let (thread, state) = (rules.recorder.record, &mut rules.recorder.mpi);
             for (index, &request) in self.requests.iter().enumerate() {
+                let (thread, state) = (rules.recorder.record, &mut rules.recorder.mpi);
                 let message = state.requests.get(request, 0, || {
                     let Some(&(subject, bytes)) = PLANS.lock().ok()?.get(&request) else {
                         return Some(None);
@@ -106,7 +106,7 @@ impl<B: Binding> Started<B> {
                     Some(Some(Message { account, bytes }))
                 })?;
                 if let Some(message) = message {
-                    message.record(node);
+                    rules.record(message, node);
                 }
                 // SAFETY: this element was read before the call.
                 let replacement = unsafe { B::request_at(rules.world.api, self.array, index) };

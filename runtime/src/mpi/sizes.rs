@@ -11,9 +11,11 @@ use super::Word;
 use super::abi::{Handle, SUCCESS};
 use super::api::output;
 use super::binding::Binding;
+use super::collectives::Cases;
 use super::communicators::Shape;
-use super::function::Returned;
+use super::function::{Function, Returned};
 use super::handle_cache::HandleCache;
+use super::series;
 use super::world::World;
 use super::wrappers::OPERATIONS;
 use crate::arena::records::{Node, Sizes};
@@ -44,14 +46,6 @@ pub struct Message {
     pub bytes: u64,
 }
 
-impl Message {
-    #[inline(always)]
-    pub fn record(self, node: &Node) {
-        node.add_bytes(self.bytes);
-        self.account.sizes.add(self.bytes);
-    }
-}
-
 /// What a thread remembers so as not to ask MPI again.
 #[derive(Default)]
 pub struct ThreadState {
@@ -61,6 +55,14 @@ pub struct ThreadState {
     shapes: HandleCache<Shape>,
     /// What starting each persistent request sends.
     pub(super) requests: HandleCache<Option<Message>>,
+    /// By window, and by target and direction.
+    pub(super) targets: HandleCache<Option<&'static Sizes>>,
+    /// By world rank and direction.
+    pub(super) one_sided: Table<&'static Sizes>,
+    pub(super) transfers: Table<&'static Sizes>,
+    pub(super) histograms: Table<&'static Sizes>,
+    pub(super) callers: Table<&'static Sizes>,
+    pub(super) cases: Cases,
 }
 
 #[derive(Default)]
@@ -102,6 +104,7 @@ impl Returned {
                     &mut Rules {
                         world,
                         recorder,
+                        function: self.function,
                         binding,
                     },
                     node,
@@ -114,7 +117,7 @@ impl Returned {
     /// Records the message that `rule` finds, and gives the call's result.
     #[inline(always)]
     pub fn sized<B>(self, rule: impl FnOnce(&mut Rules<B>) -> Option<Message>) -> c_int {
-        self.decode(|rules, node| rule(rules).map(|message| message.record(node)))
+        self.decode(|rules, node| rule(rules).map(|message| rules.record(message, node)))
     }
 }
 
@@ -122,7 +125,29 @@ impl Returned {
 pub struct Rules<'a, B> {
     pub(super) world: &'static World,
     pub(super) recorder: &'a mut Recorder,
+    pub(super) function: &'static Function,
     binding: PhantomData<B>,
+}
+
+impl<B> Rules<'_, B> {
+    #[inline(always)]
+    pub(super) fn record(&mut self, message: Message, node: &Node) {
+        node.add_bytes(message.bytes);
+        message.account.sizes.add(message.bytes);
+        if self.world.wants_detail {
+            std::hint::cold_path();
+            series::count_size(self.recorder, self.function, false, message.bytes);
+        }
+    }
+
+    /// A copy for a slow path, so that the original can stay in registers.
+    #[inline(always)]
+    pub(super) fn reborrow(&mut self) -> Rules<'_, B> {
+        Rules {
+            recorder: self.recorder,
+            ..*self
+        }
+    }
 }
 
 #[expect(
@@ -360,7 +385,7 @@ impl<B: Binding> Rules<'_, B> {
         Some((elements as u64).saturating_mul(size.try_into().ok()?))
     }
 
-    unsafe fn shape(&mut self, comm: Word) -> Option<Shape> {
+    pub(super) unsafe fn shape(&mut self, comm: Word) -> Option<Shape> {
         let world = self.world;
         let comm = unsafe { B::comm(world.api, comm) };
         (self.recorder.mpi.shapes).get(comm, 0, || unsafe { world.shape_of(comm) })

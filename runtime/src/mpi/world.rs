@@ -16,6 +16,10 @@ pub struct World {
     pub size: u32,
     /// The key of the attribute that tells us when a communicator is freed.
     pub watch_key: c_int,
+    /// The same for a window.
+    pub window_key: c_int,
+    /// The setting, where wrappers can read it in one step.
+    pub wants_detail: bool,
 }
 
 impl World {
@@ -29,7 +33,9 @@ impl World {
                 api,
                 rank: output(|rank| (api.comm_rank)(world, rank))? as u32,
                 size: output(|size| (api.comm_size)(world, size))? as u32,
-                watch_key: api.attribute_key(communicators::on_free)?,
+                watch_key: api.attribute_key(api.comm_create_keyval, communicators::on_free)?,
+                window_key: api.attribute_key(api.win_create_keyval, communicators::on_free)?,
+                wants_detail: crate::process::SETTINGS.settings.mpi_detail,
             }
         };
         Some(Box::leak(Box::new(world)))

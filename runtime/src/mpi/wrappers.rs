@@ -11,8 +11,11 @@ use std::ffi::c_int;
 use std::mem::transmute;
 
 use super::binding::{Binding, C, Fortran, LargeC, LargeFortran};
+use super::callers::entry_point;
+use super::completions::{self, Completed, Pending};
 use super::fortran::{Entry, Form};
 use super::function::{Function, Reach};
+use super::statuses::{self, Transfer};
 use super::{Word, lifecycle, requests};
 
 include!(concat!(env!("OUT_DIR"), "/wrappers.rs"));

@@ -12,6 +12,7 @@ use rankprof_profile::compact::CompactProfile;
 use rankprof_profile::{Profile, ThreadId, ThreadProfile, names};
 use rankprof_settings::Settings;
 
+pub use self::events::{add_peak_memory, peak_memory};
 use crate::arena::Arena;
 use crate::arena::records::{Header, MAGIC};
 use crate::clock::{Clock, Moment};
@@ -49,8 +50,9 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
         let mut counts = counts::Counts::new(arena, &layout, record);
         timers.fill(record, purged_at, &mut counts, &mut profile);
         if purged_at.is_none() {
-            profile.events =
-                events::rows(arena, record, &mut events, |node| timers.path_name(node));
+            profile.events = events::rows(arena, record, timescale, &mut events, |node| {
+                timers.path_name(node)
+            });
         }
         let times = profile.rows().map(|(_, values)| values[0].inclusive);
         if let (1.., Some(root_time)) = (thread, times.reduce(f64::max)) {

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::{Entry, Form, IS_PREPARED, bypass, in_place};
+use super::{Entry, Form, IS_PREPARED, bypass, constants};
 use crate::host;
 use crate::mpi::function::Reach;
 use crate::mpi::library::{self, Module};
@@ -175,7 +175,8 @@ pub fn prepare() -> Option<()> {
     let libraries = mpi_libraries();
     let tables = libraries.iter().filter_map(Tables::of);
     let bindings: Vec<Tables> = tables.filter(has_bindings).collect();
-    in_place::locate(&bindings);
+    constants::IN_PLACE.locate(&bindings);
+    constants::STATUS_IGNORE.locate(&bindings);
     bindings.iter().for_each(bypass::install);
     IS_PREPARED.store(true, Release);
     Some(())

@@ -4,7 +4,7 @@
 //! drop it as not needed. They are redirected in that library when it is loaded.
 
 mod bypass;
-mod in_place;
+pub mod constants;
 mod loading;
 
 use std::ffi::c_int;
@@ -117,7 +117,7 @@ impl Entry {
             true => unsafe { element(buffer, 0) },
             false => buffer,
         };
-        match in_place::is_at(address)? {
+        match constants::IN_PLACE.is_at(address)? {
             true => Some(World::for_decoding()?.api.abi.in_place),
             false => Some(address),
         }
