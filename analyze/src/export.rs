@@ -45,7 +45,7 @@ enum Rows {
     Timers,
     /// One for each thread and user event
     Events,
-    /// One for each rank and each rank that it sent to
+    /// One for each pair of ranks and kind of transfer: send, put or get
     Matrix,
     /// One for each thread and metadata entry
     Metadata,

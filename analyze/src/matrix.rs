@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 
 use rankprof_profile::input::Block;
 use rankprof_profile::kind::receiver_of;
+use rankprof_profile::names;
 
 use crate::output::{Cell, Unit};
 
-pub const COLUMNS: [&str; 7] = [
-    "sender", "receiver", "messages", "bytes", "min", "mean", "max",
+pub const COLUMNS: [&str; 8] = [
+    "sender", "receiver", "messages", "bytes", "min", "mean", "max", "kind",
 ];
 
-/// All messages from the threads of one rank to another rank.
+/// All transfers of one kind from the threads of one rank to another rank.
 struct Pair {
     sender: u32,
     receiver: u32,
+    kind: &'static str,
     messages: f64,
     bytes: f64,
     min: f64,
@@ -31,21 +33,38 @@ impl Pair {
             Cell::Number(self.min, Unit::Bytes),
             Cell::Number(self.bytes / self.messages, Unit::Bytes),
             Cell::Number(self.max, Unit::Bytes),
+            Cell::text(self.kind),
         ]
     }
 }
 
-/// A row for each pair whose sender is in the block, by sender and then receiver.
+const GET: &str = "get";
+
+/// The kind of transfer and the other rank, if a user event is a cell of the matrix.
+fn cell_of(event: &str) -> Option<(&'static str, u32)> {
+    let one_sided = |kind, prefix| Some((kind, event.strip_prefix(prefix)?.parse().ok()?));
+    (receiver_of(event).map(|rank| ("send", rank)))
+        .or_else(|| one_sided("put", names::PUT_TO_NODE))
+        .or_else(|| one_sided(GET, names::GOT_FROM_NODE))
+}
+
+/// A row for each pair and kind whose calling rank is in the block. The sender of a get is its target.
 pub fn pairs(block: &Block) -> impl Iterator<Item = Vec<Cell<'static>>> + use<> {
     let events = &block.definitions.events;
-    let receivers: Vec<_> = events.iter().map(|name| receiver_of(name)).collect();
+    let cells: Vec<_> = events.iter().map(|name| cell_of(name)).collect();
     let mut pairs = BTreeMap::new();
     for thread in &block.threads {
         for row in thread.events.iter().filter(|row| row.count > 0.0) {
-            let (sender, Some(receiver)) = (thread.id.node, receivers[row.event as usize]) else {
+            let (caller, Some((kind, other))) = (thread.id.node, cells[row.event as usize]) else {
                 continue;
             };
-            let pair = pairs.entry((sender, receiver)).or_insert(Pair {
+            let (sender, receiver) = if kind == GET {
+                (other, caller)
+            } else {
+                (caller, other)
+            };
+            let pair = pairs.entry((caller, other, kind)).or_insert(Pair {
+                kind,
                 sender,
                 receiver,
                 messages: 0.0,

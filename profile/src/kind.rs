@@ -1,5 +1,7 @@
 //! What a timer's or user event's name says about it.
 
+use std::collections::HashMap;
+
 use crate::{Timer, names};
 
 /// Ends the name of a flat timer that is no longer measured.
@@ -108,6 +110,18 @@ pub fn is_time(metric: &str) -> bool {
 /// call stack are not: they would count each message again.
 pub fn receiver_of(event: &str) -> Option<u32> {
     event.strip_prefix(names::SENT_TO_NODE)?.parse().ok()
+}
+
+/// The keys and values of a user event that is named `FAMILY [key=value ...]`.
+pub fn fields_of<'a>(event: &'a str, family: &str) -> Option<HashMap<&'a str, &'a str>> {
+    let fields = event
+        .strip_prefix(family)?
+        .strip_prefix(" [")?
+        .strip_suffix(']')?;
+    fields
+        .split(' ')
+        .map(|field| field.split_once('='))
+        .collect()
 }
 
 #[cfg(test)]

@@ -85,13 +85,18 @@ fn followed(row: &Row, binding: &str) -> Option<String> {
         }
         (Some(status), None) => {
             let (count, rule) = (optional(row, &["count", "incount"]), row.rule.as_ref()?);
+            let entry = if binding == "C" {
+                "None"
+            } else {
+                "Some(entry)"
+            };
             let requests = if row.has("requests") {
                 "requests"
             } else {
                 "request"
             };
             format!(
-                "completions::complete::<{binding}>({count}, {requests}, {status}, Completed::{rule}, call)"
+                "completions::complete::<{binding}>({count}, {requests}, {status}, Completed::{rule}, {entry}, call)"
             )
         }
         (None, transfer) if row.makes_request() => {

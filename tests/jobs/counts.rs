@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use rankprof_profile::names::{PATH_SEPARATOR, ROOT_TIMER, SENT_TO_ALL};
+use rankprof_profile::names::{PATH_SEPARATOR, PEAK_MEMORY, ROOT_TIMER, SENT_TO_ALL};
 use rankprof_tests::{Measured, Sandbox, repository, test_with};
 
 test_with!(all: point_to_point, collectives, threads, privately_loaded_mpi);
@@ -149,7 +149,7 @@ fn size_events(sandbox: &Sandbox) {
         .profile(2, &[&ring])
         .env("TAU_TRACK_MESSAGE", "0")
         .succeeds();
-    assert_eq!(sandbox.measured().0.definitions.events, [""; 0]);
+    assert_eq!(sandbox.measured().0.definitions.events, [PEAK_MEMORY]);
 }
 
 fn queries_on_request(sandbox: &Sandbox) {

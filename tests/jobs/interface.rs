@@ -79,7 +79,7 @@ fn the_library_is_small_and_exports_only_its_interfaces() {
 fn constants_and_functions_match(sandbox: &Sandbox) {
     let program = sandbox.compile("constants.c", &[]);
     let finished = sandbox.profile(1, &[&program]).succeeds();
-    assert_eq!(finished.records("constant").len(), 13);
+    assert_eq!(finished.records("constant").len(), 17);
     for constant in finished.records("constant") {
         assert_eq!(constant[1], constant[2], "{}", constant[0]);
     }

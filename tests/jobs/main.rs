@@ -3,6 +3,7 @@
 mod analysis;
 mod applications;
 mod build_systems;
+mod communication;
 mod compilers;
 mod counters;
 mod counts;

@@ -26,6 +26,9 @@ pub(super) fn messages<'a>(context: &Context<'a>) -> Result<Table<'a>> {
         if name.starts_with(names::SENT_TO_NODE) || name.contains(CONTEXT_SEPARATOR) {
             return None;
         }
+        if [names::FILE_READ, names::FILE_WRITTEN].contains(&name) {
+            return Some(name);
+        }
         (name.strip_prefix(names::SIZE_FOR)).or_else(|| name.strip_prefix(MESSAGE_SIZE))
     };
     let table = Table {
@@ -46,7 +49,11 @@ pub(super) fn messages<'a>(context: &Context<'a>) -> Result<Table<'a>> {
     arranged(context, table, "bytes")
 }
 
-fn arranged<'a>(context: &Context, mut table: Table<'a>, usual: &str) -> Result<Table<'a>> {
+pub(super) fn arranged<'a>(
+    context: &Context,
+    mut table: Table<'a>,
+    usual: &str,
+) -> Result<Table<'a>> {
     let options = context.options;
     (options.arrangement).apply(&mut table, usual, options.limit())?;
     Ok(table)

@@ -5,6 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use rankprof_profile::kind::TimerKind;
 use rankprof_profile::statistics::{Note, RankSet, Run};
 
+use super::communication::peak_memory;
 use super::{Context, SPREAD_COLUMNS, View, percentage, spread_cells};
 use crate::output::{Cell, Table, Unit, counted};
 use crate::subtree::{CUT_CALL_PATHS, paths_are_cut};
@@ -47,6 +48,10 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
         ("Size", Some(size.join(", "))),
         ("Wall time", wall.map(|wall| Unit::Time.format(wall.max))),
         ("Overhead", overhead),
+        (
+            "Peak memory",
+            peak_memory(context).filter(|_| context.options.show == View::Summary),
+        ),
         ("Metrics", (metrics.len() > 1).then(|| metrics.join(", "))),
         ("Derived", derived.map(|names| names + " (--show derived)")),
     ];

@@ -1,6 +1,7 @@
 //! `analyze view`: each view is a table, made from the statistics or from a pass over the rows.
 
 mod arrange;
+mod communication;
 mod derived;
 mod events;
 mod expression;
@@ -80,6 +81,12 @@ enum View {
     Calls,
     /// Message sizes by operation
     Messages,
+    /// Messages by function and size
+    Sizes,
+    /// Collective calls by communicator size, root and message size
+    Collectives,
+    /// MPI calls by the function and line that made them
+    Callsites,
     /// The pairs of ranks that exchanged most bytes
     Matrix,
     /// All user events
@@ -99,7 +106,13 @@ enum Absent {
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let is_about_timers = !matches!(
         options.show,
-        View::Messages | View::Matrix | View::Events | View::Metadata
+        View::Messages
+            | View::Sizes
+            | View::Collectives
+            | View::Callsites
+            | View::Matrix
+            | View::Events
+            | View::Metadata
     );
     ensure!(
         is_about_timers || (options.selection.under.is_none() && options.group.is_none()),
@@ -140,6 +153,9 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         View::Derived => vec![tallies.table(&context)?],
         View::Calls => vec![timers::single_calls(&context)?],
         View::Messages => vec![events::messages(&context)?],
+        View::Sizes => vec![communication::sizes(&context)?],
+        View::Collectives => vec![communication::collectives(&context)?],
+        View::Callsites => vec![communication::call_sites(&context)?],
         View::Matrix => vec![pairs.table()?],
         View::Events => vec![events::all(&context)?],
         View::Metadata => vec![entries.table(&context)?],

@@ -20,8 +20,9 @@ pub(super) struct Heaviest<'a> {
 impl<'a> Heaviest<'a> {
     pub(super) fn new(options: &'a Options) -> Self {
         let table = Table {
-            title: "Point-to-point messages between pairs of ranks, and their sizes".to_owned(),
+            title: "Messages, puts and gets between pairs of ranks, and their sizes".to_owned(),
             columns: matrix::COLUMNS.to_vec(),
+            optional: &["min", "max"],
             ..Table::default()
         };
         Self {
@@ -35,7 +36,7 @@ impl<'a> Heaviest<'a> {
         let (arrangement, limit) = (&self.options.arrangement, self.options.limit());
         ensure!(
             !arrangement.has_filter(),
-            "the matrix has no names for --filter; --rank selects a sender"
+            "the matrix has no names for --filter; --rank selects the calling rank"
         );
         arrangement.apply(&mut self.table, "bytes", limit)?;
         Ok(())

@@ -10,7 +10,6 @@ use super::Word;
 use super::abi::{Handle, element};
 use super::api::Api;
 use super::fortran::constants::STATUS_IGNORE;
-use super::world::World;
 
 /// The provided methods are those of the C binding.
 pub trait Binding {
@@ -80,12 +79,6 @@ pub trait Binding {
     #[inline(always)]
     fn ignores_status(api: &Api, status: Word) -> Option<bool> {
         Some(status == api.abi.status_ignore)
-    }
-
-    /// What `MPI_Waitany` and its kin call the first request.
-    #[inline(always)]
-    fn first_index(_: &World) -> c_int {
-        0
     }
 }
 
@@ -167,9 +160,5 @@ impl<Count: Copy + Into<i64>> Binding for ByAddress<Count> {
 
     fn ignores_status(_: &Api, status: Word) -> Option<bool> {
         STATUS_IGNORE.is_at(status)
-    }
-
-    fn first_index(_: &World) -> c_int {
-        1
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! These are user events, not timers, so no time counts twice.
 
+use std::cell::LazyCell;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
@@ -10,6 +11,7 @@ use rankprof_profile::names;
 
 use super::function::Function;
 use super::series;
+use crate::addresses::Addresses;
 use crate::arena::ARENA;
 use crate::arena::records::Sizes;
 use crate::thread;
@@ -108,8 +110,9 @@ pub fn record(function: &'static Function, address: usize, ticks: u64) {
 /// Names the places that have made calls since it last ran.
 pub fn name_callers() -> Option<()> {
     let sites = std::mem::take(&mut *UNNAMED.lock().ok()?);
-    for (site, function, address) in sites {
-        let name = event_name(function, &format!("{address:#x}"));
+    let addresses = LazyCell::new(Addresses::of_this_process);
+    for (site, function, address) in sites.into_iter().filter(|site| site.2 != 0) {
+        let name = event_name(function, &addresses.locate(address, true).to_string());
         site.operation.set(ARENA.store_text(&name)?);
     }
     Some(())

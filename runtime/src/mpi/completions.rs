@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 use super::Word;
 use super::abi::{Handle, SUCCESS, element};
 use super::binding::Binding;
+use super::fortran::Entry;
 use super::function::Returned;
 use super::statuses::{Spare, Transfer};
 use super::world::World;
@@ -94,12 +95,14 @@ pub enum Completed {
 }
 
 /// Makes a wait or test, to which `call` passes the statuses. Without a count it has one request.
+/// `entry` is the Fortran procedure, if it is one.
 #[inline(always)]
 pub unsafe fn complete<B: Binding>(
     count: Option<Word>,
     requests: Word,
     statuses: Word,
     completed: Completed,
+    entry: Option<&Entry>,
     call: impl Fn(Word) -> Returned,
 ) -> Returned {
     if !IS_FOLLOWING.load(Relaxed) {
@@ -107,7 +110,7 @@ pub unsafe fn complete<B: Binding>(
     }
     std::hint::cold_path();
     let count = count.map_or(1, |count| unsafe { B::int(count) }.try_into().unwrap_or(0));
-    unsafe { follow::<B>(count, requests, statuses, completed, &{ call }) }
+    unsafe { follow::<B>(count, requests, statuses, completed, entry, &{ call }) }
 }
 
 #[inline(never)]
@@ -116,6 +119,7 @@ unsafe fn follow<B: Binding>(
     requests: Word,
     statuses: Word,
     completed: Completed,
+    entry: Option<&Entry>,
     call: &dyn Fn(Word) -> Returned,
 ) -> Returned {
     // A null array is for MPI to report.
@@ -157,9 +161,10 @@ unsafe fn follow<B: Binding>(
             Completed::Any(index) => (1, index),
             Completed::Several(number, indices) => (int(number, 0), indices),
         };
+        let first = entry.map_or(Some(0), |entry| entry.first_index(world.api))?;
         // MPI_UNDEFINED is negative.
         for status in 0..usize::try_from(number).ok()? {
-            let index = int(indices, status).checked_sub(B::first_index(world))?;
+            let index = int(indices, status).checked_sub(first)?;
             record(index.try_into().ok()?, status);
         }
         Some(())

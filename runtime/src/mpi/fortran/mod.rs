@@ -8,6 +8,7 @@ pub mod constants;
 mod loading;
 
 use std::ffi::c_int;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -15,9 +16,10 @@ pub use loading::watch_libraries;
 
 use super::Word;
 use super::abi::{Family, element};
+use super::api::{Api, output};
 use super::function::{Function, Returned};
 use super::world::World;
-use super::wrappers::FUNCTIONS;
+use super::wrappers::{ENTRIES, FUNCTIONS};
 use crate::host;
 
 /// Cleared when a Fortran library is loaded, and set by the next call.
@@ -104,6 +106,43 @@ impl Entry {
                 true => element::<c_int>(count, 0) as Word,
                 false => element(count, 0),
             }
+        })
+    }
+
+    /// What `MPI_Waitany` and its kin call the first request. The standard says 1, but in some of
+    /// MPICH's versions `mpi_f08` says 0, so we ask it about a request that is complete at once.
+    pub fn first_index(&self, api: &Api) -> Option<c_int> {
+        type Waitany =
+            unsafe extern "C" fn(&c_int, &mut Word, &mut c_int, &mut [u64; 4], &mut c_int);
+        static IN_F08: OnceLock<Option<c_int>> = OnceLock::new();
+        let abi = &api.abi;
+        if self.form != Form::Modern || abi.family != Family::Mpich {
+            return Some(1);
+        }
+        *IN_F08.get_or_init(|| {
+            let is_waitany = |entry: &&Entry| {
+                entry.form == Form::Modern && entry.function().symbol == c"MPI_Waitany"
+            };
+            let waitany =
+                Some(ENTRIES.iter().find(is_waitany)?.real()).filter(|real| !real.is_null())?;
+            let (nowhere, mut index) = (std::ptr::null_mut(), -1);
+            // SAFETY: these are the standard's signatures, and MPICH's handles are Fortran's too.
+            unsafe {
+                let mut request = output(|request| {
+                    (api.irecv)(
+                        nowhere,
+                        0,
+                        abi.byte,
+                        abi.proc_null,
+                        0,
+                        abi.comm_self,
+                        request,
+                    )
+                })?;
+                let waitany = std::mem::transmute::<*const (), Waitany>(waitany);
+                waitany(&1, &mut request, &mut index, &mut [0; 4], &mut 0);
+            }
+            (0..=1).contains(&index).then_some(index)
         })
     }
 
