@@ -106,9 +106,9 @@ static void windows_and_files(void) {
 
     MPI_File file;
     CALL(MPI_File_open, WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
-    CALL(MPI_File_write_at_all, file, (1L << 32) + 4 * rank, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+    SIZED(4, MPI_File_write_at_all, file, (1L << 32) + 4 * rank, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
     CALL(MPI_File_sync, file), CALL(MPI_Barrier, WORLD), CALL(MPI_File_sync, file);
-    CALL(MPI_File_read_at, file, (1L << 32) + 4 * rank, in, 1, MPI_INT, MPI_STATUS_IGNORE);
+    SIZED(4, MPI_File_read_at, file, (1L << 32) + 4 * rank, in, 1, MPI_INT, MPI_STATUS_IGNORE);
     CHECK(in[0] == rank);
     CALL(MPI_File_close, &file);
 }

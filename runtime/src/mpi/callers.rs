@@ -31,8 +31,8 @@ std::arch::global_asm!(
     ".popsection",
 );
 
-/// Defines an entry point that notes its return address, which Rust cannot ask for, and jumps to a
-/// wrapper. It changes only registers that no call passes anything in.
+/// Defines an entry point that notes where its return address lies, which Rust cannot ask, and
+/// jumps to a wrapper. It changes only a register that no call passes anything in.
 #[cfg(target_arch = "x86_64")]
 macro_rules! entry_point {
     ($(#[$export:meta])? $name:ident($($word:ident: $type:ty,)*) $(-> $result:ty)? = $wrapper:ident) => {
@@ -42,8 +42,7 @@ macro_rules! entry_point {
             std::arch::naked_asm!(
                 ".cfi_startproc",
                 "mov r10, qword ptr [rip + rankprof_mpi_caller@GOTTPOFF]",
-                "mov r11, qword ptr [rsp]",
-                "mov qword ptr fs:[r10], r11",
+                "mov qword ptr fs:[r10], rsp",
                 "jmp {}",
                 ".cfi_endproc",
                 sym $wrapper,
@@ -63,9 +62,9 @@ macro_rules! entry_point {
 }
 pub(super) use entry_point;
 
-/// The return address of this thread's latest MPI call, or 0 where it is not known.
+/// Where the return address of this thread's latest MPI call lies, or 0 where that is not known.
 #[inline(always)]
-pub fn latest() -> usize {
+pub fn return_slot() -> usize {
     #[cfg(target_arch = "x86_64")]
     {
         let address;
@@ -88,8 +87,15 @@ fn event_name(function: &Function, place: &str) -> String {
     format!("{}{}() from {place}", names::CALL_SITE, function.name())
 }
 
+/// # Safety
+/// `slot` must be what [`return_slot`] gave in a wrapper that has not returned.
 #[inline(never)]
-pub fn record(function: &'static Function, address: usize, ticks: u64) {
+pub unsafe fn record(function: &'static Function, slot: usize, ticks: u64) {
+    let address = match slot {
+        0 => 0,
+        // SAFETY: the slot is on this thread's stack.
+        _ => unsafe { super::abi::element(slot, 0) },
+    };
     thread::with_existing_recorder(|recorder| {
         let (thread, key) = (recorder.record, (ptr::from_ref(function).addr(), address));
         let site = series::cached(&mut recorder.mpi.callers, key, || {

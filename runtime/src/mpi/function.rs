@@ -121,8 +121,8 @@ impl Function {
                 }
             }
         }
-        let caller = callers::latest();
-        let (timer, node) = self.enter();
+        let slot = callers::return_slot();
+        let (timer, node) = self.enter(slot);
         let open = Open(timer);
         let returned = Returned {
             earlier_ticks: node.map_or(0, |node| node.calls.sum.get()),
@@ -133,18 +133,26 @@ impl Function {
         drop(open);
         if callers::IS_WANTED.load(Relaxed) && node.is_some() {
             std::hint::cold_path();
-            callers::record(self, caller, returned.ticks());
+            // SAFETY: only wrappers time calls.
+            unsafe { callers::record(self, slot, returned.ticks()) };
         }
         returned
     }
 
     /// Gives the timer if it was started, and its node if that counts.
     #[inline(never)]
-    fn enter(&self) -> (Option<&'static Timer>, Option<&'static Node>) {
+    fn enter(&self, slot: usize) -> (Option<&'static Timer>, Option<&'static Node>) {
         let entered = thread::with_recorder(
             #[inline(always)]
             move |recorder| {
-                let (key, stack) = (ptr::from_ref(self).addr(), thread::stack_address());
+                // The same for all calls from one function, whatever the size of their wrappers'
+                // frames, so that each ends one that a `longjmp` has left. It is below the
+                // slot, which a function that has jumped here shares.
+                let stack = match cfg!(target_arch = "x86_64") {
+                    true => slot - 16,
+                    false => thread::stack_address(),
+                };
+                let key = ptr::from_ref(self).addr();
                 let node = recorder.enter_call(key, [stack, stack, 0], |_| self.define_timer())?;
                 Some((
                     Some(recorder.innermost()),
