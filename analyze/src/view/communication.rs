@@ -129,11 +129,11 @@ pub(super) fn peak_memory(context: &Context) -> Option<String> {
     let (ranks, max) = (context.run.ranks, spelled(of.max?));
     // TAU records it again and again, so that only the largest of its values is a rank's peak.
     Some(match of.count? == ranks as f64 {
-        _ if ranks == 1 => max,
+        _ if ranks == 1 => format!("peak {max}"),
         true => {
             let (min, mean) = (spelled(of.min?), spelled(of.total? / of.count?));
-            format!("{min} to {max}, mean {mean}")
+            format!("peak {min} to {max}, mean {mean}")
         }
-        false => format!("up to {max} a rank"),
+        false => format!("peak up to {max}"),
     })
 }

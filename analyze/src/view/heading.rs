@@ -49,7 +49,7 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
         ("Wall time", wall.map(|wall| Unit::Time.format(wall.max))),
         ("Overhead", overhead),
         (
-            "Peak memory",
+            "Memory",
             peak_memory(context).filter(|_| context.options.show == View::Summary),
         ),
         ("Metrics", (metrics.len() > 1).then(|| metrics.join(", "))),
