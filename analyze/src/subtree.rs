@@ -110,6 +110,14 @@ impl Subtree {
                 }
                 targets
             }
+            (TimerKind::SamplePath, &[_, .., last]) => {
+                let path = frames.join(names::PATH_SEPARATOR);
+                let groups = timer.groups.split('|').next().unwrap_or_default().trim();
+                vec![
+                    self.target(&path, &timer.groups, true),
+                    self.target(last, groups, true),
+                ]
+            }
             _ => Vec::new(),
         }
     }

@@ -46,6 +46,9 @@ impl Run {
             launcher::forward(&names, &mut arguments, &mut variables);
         }
 
+        let id = std::process::id().to_string();
+        variables.push((rankprof_settings::LAUNCHED_PROCESS, id.into()));
+
         let mut command = Command::new(program.as_deref().unwrap_or(name.as_ref()));
         command.arg0(&name).args(arguments).envs(variables);
         Ok(process::replace_with(&mut command))

@@ -11,7 +11,8 @@ use crate::{process, runtime};
 pub const NAME: &str = "tau_exec";
 
 const USAGE: &str = "\
-Usage: tau_exec [-T TAGS] [-v] [-vv] [-s] [-loadlib=FILE] [--] PROGRAM [ARGUMENTS]
+Usage: tau_exec [-T TAGS] [-v] [-vv] [-s] [-loadlib=FILE]
+                [-ebs] [-ebs_period=MICROSECONDS] [-ebs_resolution=line|function|file] [--] PROGRAM [ARGUMENTS]
 
 The same as instrument run. -v prints that command, -s only prints it, and -vv also sets TAU_VERBOSE.";
 
@@ -45,6 +46,11 @@ pub fn execute(arguments: Vec<OsString>) -> Result<ExitCode> {
                 command.arg("--verbose");
             }
             "-s" => is_dry_run = true,
+            "-ebs" => _ = command.arg("--sample"),
+            "-ebs_source=itimer" => {}
+            flag if flag.starts_with("-ebs_period=") || flag.starts_with("-ebs_resolution=") => {
+                command.arg(flag.replacen("-ebs_", "--sample-", 1));
+            }
             text => match crate::compile::after(&flag, "-loadlib=") {
                 Some(library) => preloads.push(library.to_owned()),
                 None => ignored.push(text.to_owned()),

@@ -8,8 +8,8 @@ use crate::{Timer, names};
 pub const THROTTLED_SUFFIX: &str = "[THROTTLED]";
 
 const SAMPLE_PREFIXES: [&str; 5] = [
-    "[SAMPLE] ",
-    "[CONTEXT] ",
+    names::SAMPLE,
+    names::CONTEXT,
     "[INTERMEDIATE] ",
     "[UNWIND] ",
     "[SUMMARY] ",

@@ -7,6 +7,11 @@ pub const ROOT_TIMER: &str = ".TAU application";
 /// The wall-clock metric.
 pub const TIME_METRIC: &str = "TIME";
 
+/// With a place in the code appended, the row of the samples that fell there.
+pub const SAMPLE: &str = "[SAMPLE] ";
+/// With a timer appended, the row of all samples that fell while it was the innermost.
+pub const CONTEXT: &str = "[CONTEXT] ";
+
 /// The usual name of a merged profile.
 pub const MERGED_FILE: &str = "tauprofile.xml";
 

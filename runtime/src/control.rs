@@ -120,6 +120,7 @@ fn switch(apply: impl FnOnce(&mut Switches, u64)) {
 
 /// While this is off no timer starts, and its time goes to the timers that are running.
 pub fn set_enabled(is_enabled: bool) {
+    crate::sampling::set_enabled(is_enabled);
     switch(|switches, _| switches.is_enabled = is_enabled);
 }
 

@@ -1,6 +1,5 @@
 //! The part of rankprof that runs inside each rank: clock, call trees, MPI wrappers and output.
 
-#[allow(dead_code)]
 mod addresses;
 mod api;
 mod arena;
@@ -17,6 +16,7 @@ mod output;
 mod overhead;
 mod process;
 mod recorder;
+mod sampling;
 mod selection;
 mod snapshot;
 mod table;

@@ -167,6 +167,7 @@ impl Process {
         let peak_memory = snapshot::peak_memory();
         hooks::name_functions();
         mpi::name_callers();
+        crate::sampling::note_gaps();
         if let Some(ticks) = crate::control::work_ticks(self) {
             let time = snapshot::Timescale::of(self.header).microseconds(ticks);
             self.set_metadata(names::WORK_TIME, &time.to_string());
@@ -230,6 +231,7 @@ extern "C" fn on_load() {
         mpi::attach_if_linked();
         Some(())
     });
+    crate::sampling::start_at_load();
 }
 
 #[used]

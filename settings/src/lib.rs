@@ -8,4 +8,9 @@ mod values;
 pub use config_file::{MAX_TEXT_BYTES, read_text};
 pub use load::{FROM_FLAGS, Loaded, is_ours, load};
 pub use table::{Description, SETTINGS, Settings, reference_table};
-pub use values::Format;
+pub use values::{Format, Resolution};
+
+/// The setting that starts sampling.
+pub const SAMPLING: &str = "TAU_SAMPLING";
+/// The id of the process that `instrument run` became, which is the program that the user named.
+pub const LAUNCHED_PROCESS: &str = "RANKPROF_LAUNCHED_PROCESS";

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use crate::values::{self, Format};
+use crate::values::{self, Format, Resolution};
 
 /// What users are told about a setting.
 #[derive(Debug)]
@@ -108,6 +108,12 @@ settings! {
         "The most that the job's trace may take on disk, in equal shares for the ranks";
     select_file: PathBuf = path("TAU_SELECT_FILE", "select", "FILE", "")
         "Measure the functions that this select file chooses, in place of the one of the build";
+    sampling: bool = switch("TAU_SAMPLING", "sample", SWITCH, "off")
+        "Find the hot functions and lines by interrupting each thread";
+    sample_nanoseconds: u64 = period("TAU_EBS_PERIOD", "sample-period", "MICROSECONDS", "10000")
+        "A thread's processor time from one sample to the next";
+    sample_resolution: Resolution = resolution("TAU_EBS_RESOLUTION", "sample-resolution", "line|function|file", "line")
+        "What a row of samples stands for";
     metadata: Vec<(String, String)> = pairs("TAU_METADATA", "metadata", "KEY=VALUE:...", "")
         "Add your own entries to the profile's metadata";
     verbose: bool = switch("TAU_VERBOSE", "verbose", SWITCH, "off")
@@ -126,7 +132,6 @@ pub(crate) const IGNORED: &[&str] = &[
     "TAU_COMPENSATE",
     "TAU_EBS_",
     "TAU_PLUGINS",
-    "TAU_SAMPLING",
     "TAU_SUMMARY",
     "TAU_TRACE_FORMAT",
     "TAU_TRACK_HEAP",
@@ -139,6 +144,7 @@ pub(crate) const HARMLESS: &[&str] = &[
     "RANKPROF_CC",
     "RANKPROF_CXX",
     "RANKPROF_FC",
+    crate::LAUNCHED_PROCESS,
     "RANKPROF_OPTIONS",
     "RANKPROF_TEST_",
     "TAU_ARCH",

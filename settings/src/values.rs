@@ -14,6 +14,17 @@ pub enum Format {
     None,
 }
 
+/// What a row of samples stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resolution {
+    /// A line of a function.
+    Line,
+    /// A function.
+    Function,
+    /// A source file.
+    File,
+}
+
 type Parsed<T> = Result<T, &'static str>;
 
 fn word(value: &OsStr) -> String {
@@ -34,6 +45,15 @@ pub fn format(value: &OsStr) -> Parsed<Format> {
         "profile" => Ok(Format::Text),
         "none" => Ok(Format::None),
         _ => Err("merged, profile or none"),
+    }
+}
+
+pub fn resolution(value: &OsStr) -> Parsed<Resolution> {
+    match word(value).as_str() {
+        "line" => Ok(Resolution::Line),
+        "function" => Ok(Resolution::Function),
+        "file" => Ok(Resolution::File),
+        _ => Err("line, function or file"),
     }
 }
 
@@ -118,6 +138,13 @@ pub fn metrics(value: &OsStr) -> Parsed<Vec<String>> {
         }
     }
     Ok(names)
+}
+
+/// Gives nanoseconds.
+pub fn period(value: &OsStr) -> Parsed<u64> {
+    let period = microseconds(value).ok();
+    (period.filter(|period| (1_000..=60_000_000_000).contains(period)))
+        .ok_or("a number of microseconds from 1 to 60000000")
 }
 
 /// Reads TAU's `<k1=v1:k2=v2>`. A colon that no `key=` follows belongs to the value.

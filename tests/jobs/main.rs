@@ -18,6 +18,7 @@ mod overhead;
 mod peers;
 mod python;
 mod rust;
+mod sampling;
 mod selection;
 mod timeline;
 mod timers;

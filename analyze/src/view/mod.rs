@@ -6,6 +6,7 @@ mod derived;
 mod events;
 mod expression;
 pub mod heading;
+mod hotspots;
 mod metadata;
 mod pairs;
 mod timers;
@@ -73,7 +74,9 @@ enum View {
     Tree,
     /// The call paths, as a list
     Paths,
-    /// Where TAU's samples fell
+    /// The functions in which samples fell
+    Hotspots,
+    /// The lines on which samples fell
     Samples,
     /// Instructions a cycle, miss rates, or what --derive asks for
     Derived,
@@ -143,12 +146,14 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
             phases.rows.retain(|row| !heading::is_whole_run(row));
             let phases = Some(phases).filter(|table| table.rows.len() > 1);
             let top = timers::table(&context, Some(TimerKind::Flat))?;
-            phases.into_iter().chain([top]).collect()
+            let hotspots = hotspots::for_summary(&context);
+            phases.into_iter().chain(hotspots).chain([top]).collect()
         }
         View::Phases => vec![heading::phases(&context)],
         View::Timers => vec![timers::table(&context, Some(TimerKind::Flat))?],
         View::Tree => vec![tree::table(&context, by_role)?],
         View::Paths => vec![timers::table(&context, Some(TimerKind::CallPath))?],
+        View::Hotspots => vec![hotspots::table(&context)?],
         View::Samples => vec![timers::table(&context, Some(TimerKind::Sample))?],
         View::Derived => vec![tallies.table(&context)?],
         View::Calls => vec![timers::single_calls(&context)?],

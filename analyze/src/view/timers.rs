@@ -28,7 +28,7 @@ pub(super) fn table<'a>(context: &Context<'a>, kind: Option<TimerKind>) -> Resul
     };
     let (noun, if_none) = match kind {
         Some(TimerKind::CallPath) => ("Call paths", NO_CALL_PATHS),
-        Some(TimerKind::Sample) => ("Samples", "The profile has no samples."),
+        Some(TimerKind::Sample) => ("Samples", super::hotspots::NO_SAMPLES),
         _ => ("Timers", "There are none."),
     };
     let mut table = spreads(context, &entries, shown);

@@ -15,7 +15,8 @@ fn a_pack_gives_the_same_output_as_its_xml() {
             .ok("pack .")
             .starts_with("Packed 4 ranks into ./tauprofile.parquet")
     );
-    let views = "summary phases timers tree paths samples calls messages matrix events metadata";
+    let views =
+        "summary phases timers tree paths hotspots samples calls messages matrix events metadata";
     let views = views.split(' ').flat_map(|view| {
         ["table", "csv", "json", "markdown"].map(|to| format!("view @ --show {view} --format {to}"))
     });

@@ -82,6 +82,7 @@ pub struct Header {
     pub metadata: Link<Entry>,
     /// The serialised layout of the counts, unless only `TIME` is measured.
     pub metrics: Link<Text>,
+    pub samples: Link<crate::sampling::table::SampleTable>,
 }
 
 /// A length, which that many bytes follow.

@@ -189,6 +189,9 @@ pub fn abort(call: impl FnOnce() -> c_int) -> c_int {
 /// The last thing that the process does.
 pub fn exit(process: &Process) -> Option<()> {
     if matches!(*STAGE.lock().ok()?, Stage::BeforeInit) {
+        if crate::sampling::is_bystander() {
+            return None;
+        }
         let job = Job::from_launcher();
         process.place_in(&job);
         output::announce(&job, false);

@@ -7,6 +7,7 @@ use super::{Recorder, Target};
 use crate::arena::records::Node;
 use crate::counters::Counters;
 use crate::overhead;
+use crate::sampling::Sampler;
 use crate::timer::Timer;
 use crate::trace::Tracer;
 
@@ -22,6 +23,7 @@ pub struct Stretch {
 pub struct Probes {
     counters: Option<Counters>,
     tracer: Option<Tracer>,
+    sampler: Option<Sampler>,
 }
 
 impl Probes {
@@ -29,7 +31,12 @@ impl Probes {
     fn for_this_thread(recorder: &Recorder) -> Option<Self> {
         let tracer = Tracer::new(recorder.record.0);
         let counters = Counters::open(recorder.record.0);
-        (counters.is_some() || tracer.is_some()).then_some(Self { counters, tracer })
+        let sampler = Sampler::for_this_thread(recorder.context());
+        (counters.is_some() || tracer.is_some() || sampler.is_some()).then_some(Self {
+            counters,
+            tracer,
+            sampler,
+        })
     }
 
     /// Just before the clock is read to start a stretch.
@@ -45,6 +52,9 @@ impl Probes {
         if let Some(tracer) = &mut self.tracer {
             tracer.add(stretch.timer, stretch.started, stretch.ended);
         }
+        if let Some((sampler, caller)) = self.sampler.as_ref().zip(stretch.node.parent.get()) {
+            sampler.move_to(caller);
+        }
     }
 }
 
@@ -59,8 +69,9 @@ impl Recorder {
     pub(super) fn probe_start(&mut self, node: &'static Node) {
         if self.probes.is_some() {
             std::hint::cold_path();
-            let counts = self.counts(node);
+            let (counts, path) = (self.counts(node), self.context());
             if let Some(probes) = self.probes.as_mut().filter(|_| counts) {
+                probes.sampler.iter().for_each(|it| it.move_to(path));
                 overhead::timing_probes(0, || probes.start(node));
             }
         }

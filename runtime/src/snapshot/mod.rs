@@ -2,6 +2,7 @@
 
 mod counts;
 mod events;
+mod samples;
 mod timers;
 
 use std::fs::File;
@@ -34,6 +35,7 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
     let depth = settings.call_paths.then_some(settings.call_path_depth);
     let timescale = Timescale::of(header);
     let mut timers = timers::Rows::new(arena, timescale, depth);
+    let mut samples = samples::Rows::new(arena, header, settings);
     let mut events = IndexSet::new();
     let layout = counts::layout(arena, header);
     let mut threads = Vec::new();
@@ -67,6 +69,18 @@ pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
                 .into();
         }
         counts.describe(&mut profile);
+        if let Some(samples) = &mut samples {
+            samples.fill(
+                record,
+                layout.metrics.len(),
+                &mut timers.names,
+                &mut profile,
+            );
+            // Sampling gives every thread a root, also the MPI's helpers that only sleep.
+            if thread > 0 && profile.timers.len() == 1 && profile.events.is_empty() {
+                continue;
+            }
+        }
         // A thread that ended before a purge has nothing left.
         if thread == 0 || !profile.timers.is_empty() {
             threads.push(profile);
