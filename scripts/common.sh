@@ -19,6 +19,13 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Into a virtual environment of Debian's Python, under the build directory.
+install_python_packages() {
+    install_packages python3-venv
+    [[ -x $target/venv/bin/pip ]] || /usr/bin/python3 -m venv "$target/venv"
+    "$target/venv/bin/pip" install --quiet --only-binary :all: "$@"
+}
+
 # Distributions' Rust is too old, so a missing one comes from rustup.
 install_rust() {
     local needed present
