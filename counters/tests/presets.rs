@@ -92,7 +92,9 @@ fn codes_are_libpfm4s() {
             let name = (name.replace("LLC_REFERENCES", "LONGEST_LAT_CACHE:REFERENCE"))
                 .replace("LLC_MISSES", "LONGEST_LAT_CACHE:MISS")
                 .replace("FP_ARITH:", "FP_ARITH_INST_RETIRED:");
-            let theirs = pfm::encode(&format!("{pmu}::{name}"));
+            let encode = |ending| pfm::encode(&format!("{pmu}::{name}{ending}"));
+            // Ice Lake's table has REFERENCES where the others have REFERENCE.
+            let theirs = encode("").or_else(|_| encode("S"));
             // The kernel sets the bits that enable an x86 counter and its interrupt.
             let theirs = theirs.ok().map(|event| event.config[0] & !0x50_0000);
             if theirs != Some(code) {
