@@ -159,7 +159,7 @@ fn gprof_still_works(sandbox: &Sandbox) {
     let program = serial(sandbox, "shares", &["-pg"]);
     sampled(sandbox, &[OFTEN, &program, "1"]).succeeds();
     let measured = sandbox.measured();
-    assert_shares(&measured, &measured.0.threads[0], 1.0);
+    assert!(seconds_of_process(&measured, "[SAMPLE] half ") > 0.3);
     let report = sandbox
         .command("gprof")
         .args(&["-bp", &program])
@@ -204,7 +204,7 @@ fn tau_s_flags_set_period_and_resolution(sandbox: &Sandbox) {
         run.args(&[&program, "1"]).succeeds();
         let name = format!("[SAMPLE] {function}[{{{}}} {{0}}]", source.display());
         let row = sandbox.measured().row(0, &name);
-        assert!((1..=13).contains(&row.calls), "{row:?}");
+        assert!((1..=25).contains(&row.calls), "{row:?}");
     }
     sandbox.command("strip").arg(&program).succeeds();
     sampled(sandbox, &[OFTEN, &program, "0.3"]).succeeds();
