@@ -133,6 +133,7 @@ static void *fill_stack(void *result) {
     pthread_attr_getstack(&attributes, &lowest, &size);
     compute(0.001);
     /* cppcheck-suppress allocaCalled */
+    /* cppcheck-suppress allocaCalled */
     volatile char *filler = alloca((char *)&size - (char *)lowest - 700);
     *filler = 0;
     compute(0.3);
