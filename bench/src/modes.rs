@@ -11,16 +11,19 @@ use crate::workshop::Workshop;
 /// How many calls of `mpi_calls.c` are measured.
 const MPI_CALLS: f64 = 101.0 * 2000.0 * 4.0;
 
-/// Settings that TAU and rankprof share.
-const MODES: [(&str, &str); 5] = [
-    ("default", "TAU_PROFILE=1"),
-    ("callers of MPI calls", "TAU_CALLSITE=1"),
-    ("timeline", "TAU_TRACE=1"),
-    ("CPU time", "TAU_METRICS=TIME,CPU_TIME"),
+/// Each mode's setting, and whether a TAU that was built without PAPI has it too.
+const MODES: [(&str, &str, bool); 7] = [
+    ("default", "TAU_PROFILE=1", true),
+    ("sampling", "TAU_SAMPLING=1", true),
+    ("callers of MPI calls", "TAU_CALLSITE=1", true),
     (
-        "page faults",
-        "TAU_METRICS=TIME,PAPI_NATIVE_perf::PAGE-FAULTS",
+        "received bytes, sizes and collectives",
+        "RANKPROF_MPI_DETAIL=1",
+        false,
     ),
+    ("timeline", "TAU_TRACE=1", true),
+    ("CPU time", "TAU_METRICS=TIME,CPU_TIME", true),
+    ("page faults", "TAU_METRICS=TIME,page-faults", false),
 ];
 
 pub fn run(workshop: &Workshop) -> Result<()> {
@@ -31,7 +34,7 @@ pub fn run(workshop: &Workshop) -> Result<()> {
     );
     let (has_tau, instrument) = (workshop.has_peer("pprof"), Workshop::ours("instrument")?);
     let program = workshop.build("mpi_calls.c", &Profiler::default())?;
-    for (name, setting) in MODES {
+    for (name, setting, is_in_tau) in MODES {
         let added = |profiler: &[&str]| {
             let profiler = Profiler::new(
                 "",
@@ -45,7 +48,7 @@ pub fn run(workshop: &Workshop) -> Result<()> {
         };
         let ours = added(&[&instrument, "run"])?;
         let estimate = format!("{:.0}", estimate(workshop)? * 1e3 / MPI_CALLS);
-        let tau = has_tau
+        let tau = (has_tau && is_in_tau)
             .then(|| added(&["tau_exec", "-T", "mpi"]))
             .transpose()?;
         report::row(name, [ours, estimate, tau.unwrap_or_default()]);

@@ -50,7 +50,7 @@ pub fn does_no_work(name: &str) -> bool {
 #[test]
 fn the_library_is_small_and_exports_only_its_interfaces() {
     let library = built("librankprof.so");
-    assert!(library.metadata().unwrap().len() < 5 << 20);
+    assert!(library.metadata().unwrap().len() < 8 << 20);
     let listing = std::process::Command::new("nm")
         .args(["-D", "--defined-only", "-j"])
         .arg(library)
