@@ -65,7 +65,10 @@ unsafe extern "C-unwind" fn run_sampled(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` boxed the program's routine and argument for this thread alone.
     unsafe {
         let (routine, argument) = start.cast::<Start>().read();
-        host::shield(|| Some(Box::from_raw(start.cast::<Start>())).map(drop));
+        host::shield(|| {
+            drop(Box::from_raw(start.cast::<Start>()));
+            Some(())
+        });
         // A thread's sampler comes with its recorder.
         thread::with_recorder(|_| Some(()));
         routine(argument)
