@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use rankprof_profile::Definitions;
 use rankprof_profile::input::{Block, Input, Wanted};
-use rankprof_profile::statistics::{Collector, RankSet, Statistics};
+use rankprof_profile::statistics::{Collector, RankSet, Run, RunCollector, Statistics};
 
 use crate::subtree::Subtree;
 
@@ -59,6 +59,8 @@ impl Visitor for () {
 pub struct Loaded {
     pub definitions: Arc<Definitions>,
     pub statistics: Statistics,
+    /// The run before `--thread` or `--under` cut its ranks down, if they did.
+    pub uncut: Option<Run>,
 }
 
 /// Takes the statistics from the file where it has those asked for, and else from one pass over
@@ -76,6 +78,7 @@ pub fn load(path: &Path, selection: &Selection, visitor: &mut dyn Visitor) -> Re
         return Ok(Loaded {
             definitions: input.definitions(),
             statistics,
+            uncut: None,
         });
     }
     load_rows(input, selection, visitor)
@@ -90,7 +93,11 @@ fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor)
     };
     let mut subtree = selection.under.as_deref().map(Subtree::new);
     let mut collector = Collector::default();
+    let mut uncut = (selection.thread.is_some() || subtree.is_some()).then(RunCollector::default);
     while let Some(mut block) = input.next_block(wanted)? {
+        if let Some(uncut) = &mut uncut {
+            uncut.add(&block);
+        }
         if let Some(number) = selection.thread {
             block.threads.retain(|thread| thread.id.thread == number);
         }
@@ -123,5 +130,6 @@ fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor)
     Ok(Loaded {
         definitions,
         statistics,
+        uncut: uncut.map(RunCollector::finish),
     })
 }

@@ -7,6 +7,8 @@ pub enum Cell<'a> {
     /// Unavailable, as is a number that is not finite.
     #[default]
     Empty,
+    /// Stands for a number that people must see to be missing.
+    Unavailable,
     Number(f64, Unit),
     /// A number that must stay exact beyond 2^53.
     Whole(u64, Unit),
@@ -59,6 +61,7 @@ impl<'a> Cell<'a> {
     pub(super) fn for_people(&self) -> Cow<'_, str> {
         match self.number() {
             Some((number, unit)) => unit.format(number).into(),
+            None if matches!(self, Self::Unavailable) => "unavailable".into(),
             None => super::printable(self.as_text().unwrap_or("-")),
         }
     }

@@ -60,14 +60,25 @@ impl Table<'_> {
         }
     }
 
-    /// The columns with anything in them. People are not shown the others.
+    /// Shows people a column even if it has no value, so that they take no other for it.
+    pub fn keep(&mut self, column: &str) {
+        if let Some(at) = self.position(column)
+            && self.rows.iter().all(|row| row[at].is_empty())
+        {
+            (self.rows.iter_mut()).for_each(|row| row[at] = Cell::Unavailable);
+        }
+    }
+
+    /// The columns that are kept or have anything in them. People are not shown the others.
     fn filled_columns(&self) -> Vec<usize> {
-        let is_filled = |&column: &usize| self.rows.iter().any(|row| !row[column].is_empty());
+        let is_shown = |cell: &Cell| !cell.is_empty() || matches!(cell, Cell::Unavailable);
+        let is_filled = |&column: &usize| self.rows.iter().any(|row| is_shown(&row[column]));
         (0..self.columns.len()).filter(is_filled).collect()
     }
 
     fn is_numeric(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| row[column].number().is_some())
+        let is_number = |cell: &Cell| cell.number().is_some() || matches!(cell, Cell::Unavailable);
+        self.rows.iter().any(|row| is_number(&row[column]))
     }
 
     fn heading(&self, column: usize) -> String {

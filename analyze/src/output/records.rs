@@ -115,7 +115,7 @@ fn spell(cell: &Cell, to_terminal: bool, field: &mut String) {
             size if size.is_finite() => write!(field, "{number:e}"),
             _ => Ok(()),
         },
-        Cell::Empty => Ok(()),
+        Cell::Empty | Cell::Unavailable => Ok(()),
     };
     written.expect("a String takes any text");
 }

@@ -169,6 +169,7 @@ impl<'a> Tallies<'a> {
             footnote: Some("There are none.".to_owned()),
         };
         (options.arrangement).apply(&mut table, "share", options.limit())?;
+        table.keep("value");
         Ok(table)
     }
 }

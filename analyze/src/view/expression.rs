@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use fasteval::{Evaler, ExpressionI, Parser, Slab};
+use rankprof_profile::kind::is_wall_clock;
 
 /// Stands, with a number, for a name that was in braces.
 const BRACED: &str = "_braced";
@@ -74,10 +75,12 @@ impl Derivation {
     }
 }
 
-/// The position of the metric with this name, in any case unless that is ambiguous.
+/// The position of the metric with this name, in any case unless that is ambiguous. Wall-clock
+/// time answers to each of its names.
 pub fn position_of(metrics: &[String], asked: &str) -> Result<usize> {
     (metrics.iter().position(|name| name == asked))
         .or_else(|| (metrics.iter()).position(|name| name.eq_ignore_ascii_case(asked)))
+        .or_else(|| (metrics.iter()).position(|name| is_wall_clock(name) && is_wall_clock(asked)))
         .with_context(|| {
             let known = metrics.join(", ");
             format!("no metric is named {asked:?}; the profile has {known}")

@@ -12,6 +12,8 @@ use crate::subtree::{CUT_CALL_PATHS, paths_are_cut};
 
 const MOST_NOTES: usize = 10;
 const MOST_RANK_RUNS: usize = 16;
+/// The percentage of the wall time above which overhead gets a warning.
+const HARMLESS_OVERHEAD: f64 = 10.0;
 /// The rows of the phases that the summary leaves to the facts and the title.
 const WHOLE_RUN: [&str; 2] = ["wall time", "work"];
 
@@ -30,14 +32,9 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
     let wall = run.phases.wall();
     let metrics = &context.definitions.metrics;
     // The estimate is for a whole rank, so it has no share of a part.
-    let overhead =
-        (run.overhead.zip(wall).filter(|_| selection.under.is_none())).map(|(time, wall)| {
-            let (time, share) = (
-                Unit::Time.format(time as f64),
-                100.0 * time as f64 / wall.max,
-            );
-            format!("{time} ({share:.1}%), estimated")
-        });
+    let overhead = overhead(run).filter(|_| selection.under.is_none());
+    let overhead = overhead
+        .map(|(time, share)| format!("{} ({share:.1}%), estimated", Unit::Time.format(time)));
     let derived = super::derived::built_in(metrics).into_iter();
     let derived = derived.map(|it| it.name).reduce(|a, b| a + ", " + &b);
     let facts = [
@@ -57,6 +54,41 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
     ];
     let known = |(label, value): (_, Option<_>)| Some((label, value?));
     facts.into_iter().filter_map(known).collect()
+}
+
+/// What measuring cost, and the percentage of the wall time that this is.
+fn overhead(run: &Run) -> Option<(f64, f64)> {
+    let (time, wall) = (run.overhead? as f64, run.phases.wall()?.max);
+    (wall > 0.0).then(|| (time, 100.0 * time / wall))
+}
+
+fn distortion(context: &Context) -> Option<String> {
+    let (_, share) = overhead(context.uncut_run).filter(|&(_, share)| share > HARMLESS_OVERHEAD)?;
+    let (counts, fewer_metrics) = match context.definitions.metrics.len() {
+        ..=1 => ("", ""),
+        _ => (
+            " The other metrics of short calls include the cost of reading them.",
+            "ask for fewer metrics, ",
+        ),
+    };
+    Some(format!(
+        "Measuring took about {share:.0}% of the wall time, which distorts phases, shares and ratios. \
+         After start-up, most of that is booked to the callers of short calls and to \"outside MPI\".{counts} \
+         To lower it, {fewer_metrics}leave out short functions (`analyze select`) or measure a longer run."
+    ))
+}
+
+fn unavailable_metric(context: &Context) -> Option<String> {
+    let metric = context.metric_name();
+    match context.options.show {
+        _ if context.lacks_metric(TimerKind::Flat) => Some(format!(
+            "{metric} is unavailable on every thread shown; --metric chooses another."
+        )),
+        View::Samples if context.lacks_metric(TimerKind::Sample) => {
+            Some(super::sampling::why_none(context))
+        }
+        _ => None,
+    }
 }
 
 fn date(microseconds_since_1970: u64) -> Option<String> {
@@ -101,6 +133,8 @@ fn named(ranks: &RankSet) -> String {
 
 pub(super) fn warnings(context: &Context) -> Vec<String> {
     let mut warnings = gaps(context.run);
+    warnings.extend(distortion(context));
+    warnings.extend(unavailable_metric(context));
     if context.run.summary_only {
         let limits = "it has no medians, and its minimum is the smallest value above 0";
         warnings.push(format!("This is a TAU summary: {limits}."));

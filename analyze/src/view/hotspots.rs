@@ -7,11 +7,9 @@ use rankprof_profile::kind::TimerKind;
 use rankprof_profile::names;
 use rankprof_profile::statistics::Quantity;
 
-use super::Context;
+use super::{Context, sampling};
 use crate::output::{Cell, Table, Unit};
 
-pub(super) const NO_SAMPLES: &str =
-    "The profile has no samples. `instrument run --sample` takes them.";
 const IN_SUMMARY: usize = 10;
 
 #[derive(Default)]
@@ -39,6 +37,9 @@ fn largest<'a>(totals: &Totals<'a>) -> Option<&'a str> {
 pub(super) fn table<'a>(context: &Context<'a>) -> Result<Table<'a>> {
     let (options, mut table) = (context.options, hottest_first(context));
     (options.arrangement).apply(&mut table, "total", options.limit())?;
+    if !table.rows.is_empty() {
+        add_coverage(context, &mut table);
+    }
     Ok(table)
 }
 
@@ -47,9 +48,18 @@ pub(super) fn for_summary<'a>(context: &Context<'a>) -> Option<Table<'a>> {
     let (arrangement, mut table) = (&context.options.arrangement, hottest_first(context));
     table.rows.retain(|row| arrangement.admits(row));
     table.rows.truncate(arrangement.limit(IN_SUMMARY));
-    table.footnote =
-        Some("--show hotspots has every function, and --show samples every line.".to_owned());
+    let more = match table.columns[0] {
+        "function" => "--show hotspots has every function, and --show samples every line.",
+        _ => "--show hotspots has every file.",
+    };
+    table.footnote = Some(more.to_owned());
+    add_coverage(context, &mut table);
     Some(table).filter(|table| !table.rows.is_empty())
+}
+
+fn add_coverage(context: &Context, table: &mut Table) {
+    let sentences = [sampling::coverage(context), table.footnote.take()];
+    table.footnote = (sentences.into_iter().flatten()).reduce(|a, b| a + " " + &b);
 }
 
 fn functions<'a>(context: &Context<'a>) -> BTreeMap<&'a str, Function<'a>> {
@@ -80,12 +90,19 @@ fn hottest_first<'a>(context: &Context<'a>) -> Table<'a> {
     let mut functions = Vec::from_iter(functions(context));
     functions.sort_by(|(_, a), (_, b)| b.total().total_cmp(&a.total()));
     let whole: f64 = functions.iter().map(|(_, function)| function.total()).sum();
+    // Code without debug information keeps its function's name at any resolution.
+    let files = functions.iter().filter_map(|(name, _)| whole_file(name));
+    let (noun, column) = match files.count() {
+        0 => ("Functions", "function"),
+        files if files == functions.len() || context.is_for_data() => ("Files", "file"),
+        _ => ("Files", "file_or_function"),
+    };
     let rows = functions.into_iter().map(|(name, function)| {
         // Samples under the root are in no timer of the program's.
         let timer = largest(&function.timers).filter(|&timer| timer != names::ROOT_TIMER);
         let line = largest(&function.lines).and_then(file_and_line);
         vec![
-            Cell::name(name),
+            Cell::name(whole_file(name).unwrap_or(name)),
             Cell::Number(100.0 * function.total() / whole, Unit::Percent),
             Cell::Number(function.total(), context.unit()),
             Cell::Number(function.samples, Unit::Count),
@@ -95,11 +112,11 @@ fn hottest_first<'a>(context: &Context<'a>) -> Table<'a> {
     });
     Table {
         title: format!(
-            "Functions by sampled {}, from all threads together; share of all samples",
+            "{noun} by sampled {}, from all threads together; share of all samples",
             context.metric_name()
         ),
         columns: vec![
-            "function",
+            column,
             "share",
             "total",
             "samples",
@@ -108,8 +125,13 @@ fn hottest_first<'a>(context: &Context<'a>) -> Table<'a> {
         ],
         rows: rows.collect(),
         optional: &["samples", "total", "mostly_in", "hottest_line"],
-        footnote: Some(NO_SAMPLES.to_owned()),
+        footnote: Some(sampling::why_none(context)),
     }
+}
+
+/// The path, from the name of a row for a whole file: `[{/src/a.c} {0}]`.
+fn whole_file(name: &str) -> Option<&str> {
+    name.strip_prefix("[{")?.strip_suffix("} {0}]")
 }
 
 /// Divides a name before its file and line.

@@ -9,6 +9,7 @@ pub mod heading;
 mod hotspots;
 mod metadata;
 mod pairs;
+mod sampling;
 mod timers;
 mod tree;
 
@@ -129,15 +130,17 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let mut by_role = tree::ThreadsByRole::default();
     let mut pairs = pairs::Heaviest::new(options);
     let mut entries = metadata::Entries::default();
+    let mut sampling = sampling::Setting::default();
     let visitor: &mut dyn Visitor = match options.show {
         View::Tree => &mut by_role,
         View::Derived => &mut tallies,
         View::Matrix => &mut pairs,
         View::Metadata => &mut entries,
+        View::Hotspots | View::Samples => &mut sampling,
         _ => &mut (),
     };
     let loaded = load(&options.input, &options.selection, visitor)?;
-    let context = Context::new(options, &loaded)?;
+    let context = Context::new(options, &loaded, sampling)?;
 
     let tables = match options.show {
         View::Summary if context.is_for_data() => vec![timers::table(&context, None)?],
@@ -192,11 +195,15 @@ struct Context<'a> {
     definitions: &'a Definitions,
     statistics: &'a Statistics,
     run: &'a Run,
+    /// The same with the whole of each selected rank.
+    uncut_run: &'a Run,
     metric: usize,
+    /// Only the views of samples look it up.
+    sampling: sampling::Setting,
 }
 
 impl<'a> Context<'a> {
-    fn new(options: &'a Options, loaded: &'a Loaded) -> Result<Self> {
+    fn new(options: &'a Options, loaded: &'a Loaded, sampling: sampling::Setting) -> Result<Self> {
         let (metrics, run) = (&loaded.definitions.metrics, &loaded.statistics.run);
         let metric = match &options.metric {
             None => run.phases.clock.unwrap_or(0),
@@ -208,7 +215,9 @@ impl<'a> Context<'a> {
             definitions: &loaded.definitions,
             statistics: &loaded.statistics,
             run,
+            uncut_run: loaded.uncut.as_ref().unwrap_or(run),
             metric,
+            sampling,
         })
     }
 
@@ -237,6 +246,13 @@ impl<'a> Context<'a> {
         (statistics.timers.iter())
             .map(|of| (&timers[of.timer as usize], of))
             .filter(move |(timer, _)| kind.is_none_or(|kind| timer.kind() == kind))
+    }
+
+    /// Whether there are timers of this kind, and none has a value of the metric.
+    fn lacks_metric(&self, kind: TimerKind) -> bool {
+        let mut timers = self.timers(self.statistics, Some(kind)).peekable();
+        let quantity = Quantity::Exclusive(self.metric);
+        timers.peek().is_some() && timers.all(|(_, of)| of.over_threads(quantity).is_none())
     }
 
     fn is_in_group(&self, timer: &Timer) -> bool {

@@ -27,9 +27,9 @@ pub(super) fn table<'a>(context: &Context<'a>, kind: Option<TimerKind>) -> Resul
         false => (Quantity::Exclusive(context.metric), "exclusive"),
     };
     let (noun, if_none) = match kind {
-        Some(TimerKind::CallPath) => ("Call paths", NO_CALL_PATHS),
-        Some(TimerKind::Sample) => ("Samples", super::hotspots::NO_SAMPLES),
-        _ => ("Timers", "There are none."),
+        Some(TimerKind::CallPath) => ("Call paths", NO_CALL_PATHS.to_owned()),
+        Some(TimerKind::Sample) => ("Samples", super::sampling::why_none(context)),
+        _ => ("Timers", "There are none.".to_owned()),
     };
     let mut table = spreads(context, &entries, shown);
     let (metric, over) = (context.metric_name(), context.over_population());
@@ -39,7 +39,7 @@ pub(super) fn table<'a>(context: &Context<'a>, kind: Option<TimerKind>) -> Resul
     );
     table.footnote = Some(match &options.group {
         Some(group) => format!("None is in the group {group}."),
-        None => if_none.to_owned(),
+        None => if_none,
     });
     let order = (options.arrangement).apply(&mut table, "total", options.limit())?;
     if context.is_for_data() {
@@ -72,6 +72,7 @@ pub(super) fn table<'a>(context: &Context<'a>, kind: Option<TimerKind>) -> Resul
     for column in hidden {
         table.blank(column);
     }
+    table.keep(if is_single { shown_name } else { "mean" });
     Ok(table)
 }
 

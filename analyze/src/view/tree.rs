@@ -190,6 +190,7 @@ pub(super) fn table<'a>(context: &Context<'a>, by_role: ThreadsByRole) -> Result
     table.rows = rows.collect();
     if !context.is_for_data() {
         table.blank("depth");
+        table.keep("inclusive");
         if context.run.threads == 1 {
             for column in ["min", "max", context.population()] {
                 table.blank(column);

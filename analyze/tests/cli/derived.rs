@@ -2,7 +2,7 @@
 
 use rankprof_profile::Value;
 
-use crate::support::{Builder, Scratch, columns};
+use crate::support::{Builder, Scratch, columns, job};
 
 /// The instructions and cycles of one timer on two threads of rank 0, and on ranks 1 and 2.
 fn counted() -> Scratch {
@@ -49,6 +49,17 @@ fn a_ratio_is_of_sums_and_leaves_out_the_unavailable() {
         shown("--derive X=max(PAPI_TOT_INS,1) --rank 2"),
         ["X,,,,,0"]
     );
+}
+
+#[test]
+fn time_is_the_wall_clock_under_any_name() {
+    let mut job = job();
+    job.0.definitions.metrics = vec!["BGQ_TIMERS".into()];
+    let scratch = Scratch::of(&job);
+    scratch.shows("view . --metric TIME", "by exclusive BGQ_TIMERS");
+    let rows = scratch.csv("view . --derive X=TIME --filter report");
+    assert_eq!(rows[0]["value"], "40");
+    scratch.fails("view . --metric CPU_TIME", "no metric is named");
 }
 
 #[test]

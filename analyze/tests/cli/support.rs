@@ -72,6 +72,23 @@ impl Builder {
         self.timer(last, calls, exclusive, inclusive)
     }
 
+    /// Adds a second metric, which no row has a value of. Call it last.
+    pub fn unavailable(&mut self, metric: &str) -> &mut Self {
+        self.0.definitions.metrics.push(metric.into());
+        let none = Value {
+            exclusive: f64::NAN,
+            inclusive: f64::NAN,
+        };
+        for thread in &mut self.0.threads {
+            thread.values = thread
+                .values
+                .iter()
+                .flat_map(|&time| [time, none])
+                .collect();
+        }
+        self
+    }
+
     /// Gives the last timer row these single calls.
     pub fn calls(&mut self, times: &[f64], bytes: u64) -> &mut Self {
         let mut histogram = Histogram::default();
@@ -202,6 +219,13 @@ impl Scratch {
         let errors = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{arguments}: {errors}");
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Checks that a run succeeds with this in its output.
+    #[track_caller]
+    pub fn shows(&self, arguments: &str, text: &str) {
+        let shown = self.ok(arguments);
+        assert!(shown.contains(text), "{arguments} lacks {text:?}:\n{shown}");
     }
 
     pub fn csv(&self, arguments: &str) -> Vec<Row> {
