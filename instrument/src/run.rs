@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Result, ensure};
+use rankprof_settings::SAMPLING;
 
 use crate::setting_flags::SettingFlags;
 use crate::{launcher, process, runtime};
@@ -30,7 +31,13 @@ impl Run {
         let program = which::which(&name).ok().or(in_working_directory);
 
         if let Some(program) = &program {
-            crate::static_mpi::warn(program, &arguments);
+            let flag = self.settings.0.iter().find(|(name, _)| *name == SAMPLING);
+            let value = flag
+                .map(|(_, value)| value.clone())
+                .or_else(|| env::var_os(SAMPLING));
+            let is_sampled =
+                value.is_some_and(|value| rankprof_settings::switch(&value) == Ok(true));
+            crate::static_mpi::warn(program, &arguments, is_sampled);
         }
 
         let mut variables = self.settings.0;

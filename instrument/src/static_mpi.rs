@@ -1,4 +1,4 @@
-//! Warns of a program with MPI linked into it, whose calls no preloaded library can reach.
+//! Warns of a program with MPI linked into it, or all its libraries, which no preloaded one can reach.
 
 use std::env;
 use std::ffi::OsString;
@@ -21,7 +21,7 @@ const RANK_VARIABLES: [&str; 7] = [
 const LAUNCHERS: [&str; 3] = ["mpirun", "mpiexec", "srun"];
 
 /// Speaks once for the job. Behind a launcher, any argument may be the program.
-pub fn warn(program: &Path, arguments: &[OsString]) {
+pub fn warn(program: &Path, arguments: &[OsString], is_sampled: bool) {
     if RANK_VARIABLES
         .iter()
         .find_map(env::var_os)
@@ -30,15 +30,35 @@ pub fn warn(program: &Path, arguments: &[OsString]) {
         return;
     }
     let name = program.file_prefix().unwrap_or_default();
-    let found = match LAUNCHERS.iter().any(|&launcher| name == launcher) {
-        true => arguments.iter().map(Path::new).find(|path| holds_mpi(path)),
-        false => Some(program).filter(|path| holds_mpi(path)),
+    let find = |is_it: fn(&Path) -> bool| match LAUNCHERS.iter().any(|&launcher| name == launcher) {
+        true => arguments.iter().map(Path::new).find(|path| is_it(path)),
+        false => Some(program).filter(|path| is_it(path)),
     };
-    if let Some(path) = found {
+    if is_sampled && let Some(path) = find(is_static) {
+        eprintln!(
+            "rankprof: {path:?} is linked statically, so it cannot be sampled; link it without -static"
+        );
+    }
+    if let Some(path) = find(holds_mpi) {
         eprintln!(
             "rankprof: no MPI call will be recorded: {path:?} has MPI linked statically; link it with the shared MPI library"
         );
     }
+}
+
+fn is_static(path: &Path) -> bool {
+    // The dynamic linker has no interpreter either.
+    let is_loader =
+        (path.file_name()).is_some_and(|name| name.as_encoded_bytes().starts_with(b"ld-"));
+    let lacks_interpreter = |file: ElfStream<AnyEndian, File>| {
+        file.ehdr.e_entry != 0
+            && (file.segments().iter()).all(|it| it.p_type != elf::abi::PT_INTERP)
+    };
+    !is_loader && path.is_file() && open(path).is_some_and(lacks_interpreter)
+}
+
+fn open(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
+    ElfStream::open_stream(File::open(path).ok()?).ok()
 }
 
 fn holds_mpi(path: &Path) -> bool {
@@ -46,7 +66,7 @@ fn holds_mpi(path: &Path) -> bool {
 }
 
 fn defines_init(path: &Path) -> Option<bool> {
-    let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(path).ok()?).ok()?;
+    let mut file = open(path)?;
     // This spares the usual program the reading of its whole symbol table.
     if let Some((symbols, names)) = file.dynamic_symbol_table().ok()? {
         let imports = symbols.iter().filter(|symbol| symbol.is_undefined());

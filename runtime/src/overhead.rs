@@ -18,6 +18,30 @@ const SKIPPED_CALL: f64 = 0.1;
 /// How many runs of a thread's probes are timed.
 const TIMED_PROBES: u64 = 256;
 
+/// Work that only some MPI calls need, or need many times. Its value is its price, in thousandths of
+/// a pair of clock reads.
+#[derive(Clone, Copy)]
+pub enum Step {
+    CopiedHandle = 4,
+    /// Looking one up, to start or complete it.
+    Request = 300,
+    /// Adding to a histogram, a collective's case or a call site.
+    Series = 200,
+    /// Asking MPI what a status says.
+    Status = 550,
+    /// Preparing to follow a wait or test.
+    Poll = 400,
+    /// A visit to the table of pending requests.
+    Lock = 600,
+}
+
+#[inline(always)]
+pub fn count(step: Step, times: usize) {
+    if let Some(costs) = local::costs() {
+        costs.steps.add(step as u64 * times as u64);
+    }
+}
+
 /// Spent by threads that had no recorder yet: above all, on starting up.
 static EARLY_TICKS: AtomicU64 = AtomicU64::new(0);
 
@@ -30,12 +54,15 @@ pub struct Costs {
     /// The least that the probes have taken at the start and at the end of a call, or 0.
     probe_ticks: [Number; 2],
     probes_timed: Number,
+    /// The sum of the prices of each [`Step`].
+    steps: Number,
 }
 
 impl Costs {
     pub fn purge(&self) {
         self.skipped_calls.set(0);
         self.slow_ticks.set(0);
+        self.steps.set(0);
     }
 }
 
@@ -84,6 +111,7 @@ pub fn estimate(process: &Process) -> Option<f64> {
         let per_call = MEASURED_CALL * pair + (probes as f64 - pair).max(0.0);
         calls as f64 * per_call
             + costs.skipped_calls.get() as f64 * SKIPPED_CALL * pair
+            + costs.steps.get() as f64 / 1e3 * pair
             + costs.slow_ticks.get() as f64
     };
     let threads = ARENA.list(&process.header.threads);

@@ -8,7 +8,7 @@ mod values;
 pub use config_file::{MAX_TEXT_BYTES, read_text};
 pub use load::{FROM_FLAGS, Loaded, is_ours, load};
 pub use table::{Description, SETTINGS, Settings, reference_table};
-pub use values::{Format, Resolution};
+pub use values::{Format, Resolution, switch};
 
 /// The setting that starts sampling.
 pub const SAMPLING: &str = "TAU_SAMPLING";

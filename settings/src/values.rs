@@ -31,6 +31,7 @@ fn word(value: &OsStr) -> String {
     value.to_string_lossy().trim().to_ascii_lowercase()
 }
 
+/// Reads on or off, in any of their spellings.
 pub fn switch(value: &OsStr) -> Parsed<bool> {
     match word(value).as_str() {
         "1" | "on" | "yes" | "true" => Ok(true),
@@ -114,7 +115,7 @@ pub fn microseconds(value: &OsStr) -> Parsed<u64> {
 pub const MAX_METRICS: usize = 25;
 
 /// Reads TAU's list, which `,` and `|` separate if it has any, and else `:`. A backslash protects
-/// the next character, and the `::` of a native name needs none.
+/// the next character. The `::` of a native name needs none, nor does the `:` of perf's modifiers.
 pub fn metrics(value: &OsStr) -> Parsed<Vec<String>> {
     let text = value.to_string_lossy();
     let separators = if text.contains([',', '|']) { ",|" } else { ":" };
@@ -124,6 +125,9 @@ pub fn metrics(value: &OsStr) -> Parsed<Vec<String>> {
         match letter {
             '\\' => piece.extend(letters.next()),
             ':' if piece.contains("NATIVE_") && letters.next_if_eq(&':').is_some() => piece += "::",
+            ':' if !piece.trim().is_empty() && starts_with_modifiers(letters.clone()) => {
+                piece.push(':')
+            }
             _ if separators.contains(letter) => pieces.push(std::mem::take(&mut piece)),
             _ => piece.push(letter),
         }
@@ -138,6 +142,13 @@ pub fn metrics(value: &OsStr) -> Parsed<Vec<String>> {
         }
     }
     Ok(names)
+}
+
+/// Whether all up to the next colon is like the `uk` of `page-faults:uk`. No metric has such a name.
+fn starts_with_modifiers(rest: impl Iterator<Item = char>) -> bool {
+    let word: String = rest.take_while(|&letter| letter != ':').take(16).collect();
+    let word = word.trim_end();
+    !word.is_empty() && word.chars().all(|letter| "ukhpPGHID".contains(letter))
 }
 
 /// Gives nanoseconds.

@@ -117,6 +117,11 @@ fn the_docs_hold_the_current_table() {
 fn metrics_are_split_as_by_tau() {
     let metrics = |list| load_with(&[("TAU_METRICS", list)], None).settings.metrics;
     assert_eq!(metrics("time: a::a:b\\:u:"), ["time", "a", "b:u"]);
+    assert_eq!(metrics("page-faults:uk"), ["page-faults:uk"]);
+    assert_eq!(
+        metrics("TIME:cycles:k:cs:r1:pp"),
+        ["TIME", "cycles:k", "cs", "r1:pp"]
+    );
     assert_eq!(metrics("a:u,b|c"), ["a:u", "b", "c"]);
     assert_eq!(
         metrics("PAPI_NATIVE_perf::CS:a"),

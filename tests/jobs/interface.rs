@@ -65,6 +65,8 @@ fn the_library_is_small_and_exports_only_its_interfaces() {
             "tau_",
             "TAU_",
             "__gmon_start__",
+            "pthread_create",
+            "sigaltstack",
         ]
         .iter()
         .any(|start| name.starts_with(start))

@@ -4,6 +4,18 @@ use rankprof_profile::names::OVERHEAD;
 use rankprof_tests::{Sandbox, repository, test_with};
 
 test_with!(both: the_estimate_follows_the_calls);
+test_with!([openmpi]: the_estimate_follows_the_requests);
+
+fn the_estimate_follows_the_requests(sandbox: &Sandbox) {
+    let program = sandbox.compile("many_requests.c", &[]);
+    // No request takes less than 2 nanoseconds, or 5 with its detail.
+    for (detail, least) in [("--mpi-detail=off", 8e3), ("--mpi-detail=on", 20e3)] {
+        sandbox.profile(1, &[detail, &program]).succeeds();
+        let measured = sandbox.measured();
+        let estimate: f64 = measured.metadata(0, OVERHEAD).unwrap().parse().unwrap();
+        assert!(estimate > least, "{detail}: {estimate}");
+    }
+}
 
 fn the_estimate_follows_the_calls(sandbox: &Sandbox) {
     let mut build = sandbox.command("instrument");

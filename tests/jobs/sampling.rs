@@ -5,6 +5,7 @@ use rankprof_tests::{Measured, Run, Sandbox, built, has, repository, test_with};
 
 test_with!(both: shares_of_an_mpi_job, only_the_program_leaves_a_profile);
 test_with!([openmpi]: every_thread_is_sampled, samples_follow_timers_and_switches, nothing_breaks,
+    what_cannot_be_sampled_is_named,
     gprof_still_works, paraprof_reads_samples, tau_s_flags_set_period_and_resolution, lammps_spends_its_time_on_pair_forces);
 
 /// Shorter than any kernel's tick.
@@ -150,6 +151,21 @@ fn nothing_breaks(sandbox: &Sandbox) {
         assert!(computing > 0.05, "{case}: {computing}");
         std::fs::remove_file(sandbox.path(names::MERGED_FILE)).unwrap();
     }
+}
+
+fn what_cannot_be_sampled_is_named(sandbox: &Sandbox) {
+    let program = serial(sandbox, "hazards", &[]);
+    let said = sampled(sandbox, &[OFTEN, &program, "tiny_signal_stack"])
+        .succeeds()
+        .stderr;
+    assert!(said.contains("signal stack was too small"), "{said}");
+    assert!(!said.contains("statically"), "{said}");
+    let computing = seconds_of_process(&sandbox.measured(), "[SAMPLE] compute ");
+    assert!((0.02..0.25).contains(&computing), "{computing}");
+
+    let program = serial(sandbox, "shares", &["-static"]);
+    let said = sampled(sandbox, &[&program, "0.01"]).succeeds().stderr;
+    assert!(said.contains("is linked statically"), "{said}");
 }
 
 fn gprof_still_works(sandbox: &Sandbox) {

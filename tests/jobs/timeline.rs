@@ -10,7 +10,7 @@ use serde_json::Value;
 
 test_with!(both: the_trace_agrees_with_the_profile, clocks_are_aligned, ranks_may_differ);
 test_with!([mpich]: timers_ranks_and_times_are_chosen, losses_are_counted, the_program_is_left_alone);
-test_with!([mpich]: broken_traces_are_marked, jobs_are_kept_apart);
+test_with!([mpich]: broken_traces_are_marked, jobs_are_kept_apart, the_trace_follows_the_profile);
 
 struct Call {
     rank: u32,
@@ -294,6 +294,24 @@ fn broken_traces_are_marked(sandbox: &Sandbox) {
     sandbox.write(&file, b"rankptrc\x02\0\0\0");
     let refused = export(sandbox, &[&directory, "--format=perfetto"]);
     assert!(refused.status != Some(0) && refused.stderr.contains("newer rankprof"));
+}
+
+fn the_trace_follows_the_profile(sandbox: &Sandbox) {
+    let program = sandbox.compile("wanders.c", &[]);
+    fs::create_dir(sandbox.path("later")).unwrap();
+    let said = sandbox
+        .profile(2, &["--dir=out", "--trace", &program])
+        .succeeds()
+        .stderr;
+    assert!(!said.contains("matches none"), "{said}");
+    assert!(sandbox.list("out").is_empty());
+    fs::rename(sandbox.path("later/out"), sandbox.path("moved")).unwrap();
+    let (calls, _) = timeline(sandbox, &["moved"]);
+    assert_eq!(named(&calls, 1, "MPI_Barrier()").len(), 10000);
+
+    let misspelled = ["--trace", "--trace-timers=MPI_Barier", &program];
+    let said = sandbox.profile(2, &misspelled).succeeds().stderr;
+    assert_eq!(said.matches("matches none").count(), 1, "{said}");
 }
 
 fn jobs_are_kept_apart(sandbox: &Sandbox) {

@@ -14,6 +14,7 @@ use super::series;
 use crate::addresses::Addresses;
 use crate::arena::ARENA;
 use crate::arena::records::Sizes;
+use crate::overhead::{self, Step};
 use crate::thread;
 
 pub static IS_WANTED: AtomicBool = AtomicBool::new(false);
@@ -108,6 +109,7 @@ pub unsafe fn record(function: &'static Function, slot: usize, ticks: u64) {
             Some(site)
         });
         if let Some(site) = site {
+            overhead::count(Step::Series, 1);
             site.add(ticks);
         }
     });

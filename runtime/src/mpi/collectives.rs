@@ -12,6 +12,7 @@ use super::function::{Function, Returned};
 use super::series::{self, Class};
 use super::sizes::{Message, Rules};
 use crate::arena::records::Sizes;
+use crate::overhead::{self, Step};
 use crate::table::Table;
 
 /// Higher roots are told by their class, since some programs take each rank as the root in turn.
@@ -147,6 +148,7 @@ unsafe fn count_case<B: Binding>(
             add(names::COLLECTIVE_SIZE, Sizes::BYTES)?,
         ])
     })?;
+    overhead::count(Step::Series, 2);
     time.add(ticks);
     size.add(bytes);
     Some(())

@@ -7,30 +7,25 @@
 )]
 
 use std::ffi::c_int;
-use std::sync::Mutex;
+use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::Word;
 use super::abi::{Handle, SUCCESS, element};
+use super::api::Api;
 use super::binding::Binding;
 use super::fortran::Entry;
 use super::function::Returned;
+use super::pending;
+pub use super::pending::Pending;
 use super::statuses::{Spare, Transfer};
 use super::world::World;
+use crate::overhead::{self, Step};
+use crate::thread;
 
-#[derive(Clone, Copy)]
-pub struct Pending {
-    pub transfer: Transfer,
-    pub is_persistent: bool,
-}
-
-/// Shared, since any thread may complete a request.
-static PENDING: Mutex<FxHashMap<Handle, Pending>> =
-    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 /// Until there is a request to follow, waits and tests pay only for reading this.
 static IS_FOLLOWING: AtomicBool = AtomicBool::new(false);
 
@@ -40,18 +35,11 @@ static IS_FOLLOWING: AtomicBool = AtomicBool::new(false);
 #[inline(never)]
 unsafe fn set<B: Binding>(request: Word, pending: Option<Pending>) -> Option<()> {
     let request = unsafe { B::request_at(World::for_decoding()?.api, request, 0) };
-    let mut all = PENDING.lock().ok()?;
-    match pending {
-        Some(pending) => {
-            all.try_reserve(1).ok()?;
-            if !IS_FOLLOWING.load(Relaxed) {
-                IS_FOLLOWING.store(true, Relaxed);
-            }
-            all.insert(request, pending)
-        }
-        None => all.remove(&request),
-    };
-    Some(())
+    if pending.is_some() && !IS_FOLLOWING.load(Relaxed) {
+        IS_FOLLOWING.store(true, Relaxed);
+    }
+    overhead::count(Step::Lock, 1);
+    pending::lock()?.set(request, pending)
 }
 
 impl Returned {
@@ -79,8 +67,15 @@ impl Returned {
 /// Comes before `MPI_Request_free`.
 #[inline(always)]
 pub unsafe fn forget<B: Binding>(request: Word) {
+    #[cold]
+    #[inline(never)]
+    unsafe fn remove<B: Binding>(request: Word) -> Option<Pending> {
+        let request = unsafe { B::request_at(World::for_decoding()?.api, request, 0) };
+        overhead::count(Step::Lock, 1);
+        pending::lock()?.find(request, pending::version(), true)
+    }
     if IS_FOLLOWING.load(Relaxed) && request != 0 {
-        unsafe { set::<B>(request, None) };
+        unsafe { remove::<B>(request) };
     }
 }
 
@@ -126,54 +121,70 @@ unsafe fn follow<B: Binding>(
     let Some(world) = World::for_decoding().filter(|_| requests != 0) else {
         return call(statuses);
     };
-    let request_at = |index| unsafe { B::request_at(world.api, requests, index) };
-    // Taken out for the time of the call, after which another thread may get the same handles.
-    let mut ours = SmallVec::<[(usize, Handle, Pending); 8]>::new();
-    if let Ok(mut all) = PENDING.lock() {
-        for index in 0..count {
-            let request = request_at(index);
-            if let Some(pending) = all.remove(&request) {
-                ours.push((index, request, pending));
-            }
-        }
+    // MPI overwrites the handles of the requests that it frees.
+    let mut before = SmallVec::<[Handle; 256]>::new();
+    before.reserve(count);
+    unsafe {
+        let room = std::slice::from_raw_parts_mut(before.as_mut_ptr().cast(), count);
+        copy_handles::<B>(world.api, requests, room);
+        before.set_len(count);
     }
-    if ours.is_empty() {
-        return call(statuses);
-    }
+    overhead::count(Step::Poll, 1);
+    overhead::count(Step::CopiedHandle, count);
+    let version = pending::version();
     let mut spare = Spare::default();
-    let statuses = spare.or::<B>(world, statuses, count);
+    let statuses = match completed {
+        Completed::Any(_) => spare.or::<B>(world, statuses, 1),
+        _ => spare.or::<B>(world, statuses, count),
+    };
     let returned = call(statuses);
-    let lives = |index, request| request_at(index) == request;
+
+    let int = |array, at| unsafe { element::<c_int>(array, at) };
+    // MPI_UNDEFINED is negative.
+    let (number, indices) = match completed {
+        // A call that fails may have freed any of them.
+        _ if returned.result != SUCCESS => (count, None),
+        Completed::AllIf(flag) if int(flag, 0) == 0 => (0, None),
+        Completed::All | Completed::AllIf(_) => (count, None),
+        Completed::Any(index) => (usize::from(int(index, 0) >= 0), Some(index)),
+        Completed::Several(number, indices) => (int(number, 0).max(0) as usize, Some(indices)),
+    };
+    if number == 0 {
+        return returned;
+    }
+    let first = match entry.zip(indices) {
+        Some((entry, _)) => thread::unmeasured(|| entry.first_index(world.api)),
+        None => Some(0),
+    };
+    let index_of = |status| match indices {
+        Some(indices) => usize::try_from(int(indices, status).checked_sub(first?)?).ok(),
+        None => Some(status),
+    };
+    let mut moved = SmallVec::<[(u32, Transfer); 128]>::new();
+    if let Some(mut all) = pending::lock() {
+        moved.extend((0..number).filter_map(|status| {
+            let index = index_of(status)?;
+            let request = *before.get(index)?;
+            let is_freed = unsafe { B::request_at(world.api, requests, index) } != request;
+            let pending = all.find(request, version, is_freed)?;
+            (pending.is_persistent || is_freed).then_some((status as u32, pending.transfer))
+        }));
+    }
+    overhead::count(Step::Lock, 1);
+    overhead::count(Step::Request, number);
     returned.decode::<B>(|rules, node| {
-        let int = |array, at| unsafe { element::<c_int>(array, at) };
-        let mut record = |index: usize, status| {
-            let (_, request, pending) =
-                ours[ours.binary_search_by_key(&index, |own| own.0).ok()?];
-            (pending.is_persistent || !lives(index, request))
-                .then(|| unsafe { rules.moved(pending.transfer, statuses, status, node) })?
-        };
-        let (number, indices) = match completed {
-            Completed::AllIf(flag) if int(flag, 0) == 0 => return None,
-            Completed::All | Completed::AllIf(_) => {
-                ours.iter().for_each(|own| _ = record(own.0, own.0));
-                return None;
-            }
-            Completed::Any(index) => (1, index),
-            Completed::Several(number, indices) => (int(number, 0), indices),
-        };
-        let first = entry.map_or(Some(0), |entry| entry.first_index(world.api))?;
-        // MPI_UNDEFINED is negative.
-        for status in 0..usize::try_from(number).ok()? {
-            let index = int(indices, status).checked_sub(first)?;
-            record(index.try_into().ok()?, status);
+        for &(status, transfer) in &moved {
+            unsafe { rules.moved(transfer, statuses, status as usize, node) };
         }
         Some(())
     });
-    ours.retain(|&mut (index, request, _)| lives(index, request));
-    if !ours.is_empty()
-        && let Ok(mut all) = PENDING.lock()
-    {
-        all.extend(ours.iter().map(|&(_, request, pending)| (request, pending)));
-    }
     returned
+}
+
+/// Not inlined, so that the compiler knows that nothing overlaps and copies many at a time.
+#[inline(never)]
+unsafe fn copy_handles<B: Binding>(api: &Api, requests: Word, room: &mut [MaybeUninit<Handle>]) {
+    for (index, handle) in room.iter_mut().enumerate() {
+        handle.write(unsafe { B::request_at(api, requests, index) });
+    }
 }

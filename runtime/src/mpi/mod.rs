@@ -15,6 +15,7 @@ pub mod library;
 pub mod lifecycle;
 mod link;
 pub mod linker_tables;
+mod pending;
 mod redirect;
 mod requests;
 mod series;

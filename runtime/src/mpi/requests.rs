@@ -14,6 +14,7 @@ use super::sizes::{Message, Rules, Subject};
 use super::world::World;
 use super::{Word, handle_cache};
 use crate::host;
+use crate::overhead::{self, Step};
 
 /// A message, in a form that any thread can use.
 type Plan = (Subject, u64);
@@ -95,6 +96,7 @@ impl<B: Binding> Started<B> {
     /// Makes the call, and records each request's message.
     #[inline(always)]
     pub fn by(&self, call: impl FnOnce() -> Returned) -> c_int {
+        overhead::count(Step::Request, self.requests.len());
         call().decode(|rules: &mut Rules<B>, node| {
             for (index, &request) in self.requests.iter().enumerate() {
                 let (thread, state) = (rules.recorder.record, &mut rules.recorder.mpi);

@@ -7,6 +7,7 @@ use rankprof_profile::names;
 
 use super::function::Function;
 use crate::arena::records::Sizes;
+use crate::overhead::{self, Step};
 use crate::recorder::{self, Record, Recorder};
 use crate::table::{Key, Table};
 
@@ -56,6 +57,7 @@ impl std::fmt::Display for Class {
 /// Adds a message to its function's histogram.
 #[inline(never)]
 pub fn count_size(recorder: &mut Recorder, function: &Function, is_received: bool, bytes: u64) {
+    overhead::count(Step::Series, 1);
     let (class, thread) = (Class::of(bytes), recorder.record);
     let bin = (class.0 as usize) << 1 | usize::from(is_received);
     let key = (ptr::from_ref(function).addr(), bin);

@@ -12,6 +12,7 @@ use super::series;
 use super::sizes::Rules;
 use super::world::World;
 use crate::arena::records::{Node, Sizes};
+use crate::overhead::{self, Step};
 
 /// Room for a status of any MPI.
 type Status = [u64; 4];
@@ -51,7 +52,8 @@ impl Spare {
         if B::ignores_status(world.api, given) != Some(true) {
             return given;
         }
-        self.0.resize(count, Status::default());
+        // Only those that MPI fills in are read, and a poll should not pay for clearing the rest.
+        self.0.reserve(count);
         self.0.as_mut_ptr().expose_provenance()
     }
 }
@@ -102,6 +104,7 @@ impl<B: Binding> Rules<'_, B> {
         let (api, layout) = (self.world.api, self.world.api.abi.status);
         // MPICH learns Fortran's constants only in its first call from Fortran.
         (B::ignores_status(api, statuses) == Some(false)).then_some(())?;
+        overhead::count(Step::Status, 1);
         // Fortran's status has the layout of C's, but not its alignment.
         let mut copy = Status::default();
         let status = copy.as_mut_ptr().expose_provenance();

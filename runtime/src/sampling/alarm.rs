@@ -6,6 +6,7 @@
 //! The signal is the one that glibc keeps for `setuid`. glibc lets no program block, catch, reset or
 //! wait for it, and its own handler ignores a timer's. We pass on all that are not a timer's.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_long, c_ulong, c_void};
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -14,6 +15,7 @@ use std::{io, mem, ptr};
 
 use rustc_hash::FxBuildHasher;
 
+use super::signal_stack;
 use super::table::SampleTable;
 
 /// glibc's `SIGSETXID`.
@@ -28,6 +30,11 @@ type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 /// glibc's handler, once it has one.
 static DISPLACED: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
 static PERIOD: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    /// The id of this thread's alarm.
+    static OWN: Cell<Option<c_int>> = const { Cell::new(None) };
+}
 
 /// The kernel's timer for one thread. It is neither inherited by `fork` nor kept by `exec`.
 pub struct Alarm(c_int);
@@ -47,29 +54,54 @@ impl Alarm {
         // SAFETY: the kernel reads the event and writes the id.
         checked(unsafe { libc::syscall(libc::SYS_timer_create, OWN_USER_TIME, &event, &mut id) })?;
         let alarm = Self(id);
-
-        let time = |nanoseconds: u64| libc::timespec {
-            tv_sec: (nanoseconds / 1_000_000_000) as _,
-            tv_nsec: (nanoseconds % 1_000_000_000) as _,
-        };
+        OWN.set(Some(id));
         // A first period of random length gives threads that are shorter than a period their share.
         let random = FxBuildHasher.hash_one(event.sigev_notify_thread_id);
-        let times = libc::itimerspec {
-            it_interval: time(nanoseconds),
-            it_value: time(1 + random % nanoseconds),
-        };
-        let no_answer = ptr::null_mut::<libc::itimerspec>();
-        // SAFETY: the kernel reads the times.
-        checked(unsafe { libc::syscall(libc::SYS_timer_settime, id, 0, &times, no_answer) })?;
+        if signal_stack::has_room() {
+            set(id, 1 + random % nanoseconds)?;
+        }
         Ok(alarm)
     }
 }
 
 impl Drop for Alarm {
     fn drop(&mut self) {
+        OWN.set(OWN.get().filter(|&id| id != self.0));
         // SAFETY: the timer is ours.
         unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
     }
+}
+
+/// Stops this thread's alarm, if it has one, and gives the nanoseconds that it had left.
+pub fn suspend() -> Option<u64> {
+    set(OWN.get()?, 0).ok()
+}
+
+/// Lets it go on, unless the thread's signal stack is now too small.
+pub fn resume(left: u64) -> Option<()> {
+    let id = OWN.get().filter(|_| signal_stack::has_room())?;
+    let left = if left == 0 {
+        PERIOD.load(Relaxed)
+    } else {
+        left
+    };
+    set(id, left).ok().map(drop)
+}
+
+/// Exchanges the nanoseconds until the next sample, of which 0 means never.
+fn set(id: c_int, first: u64) -> io::Result<u64> {
+    let time = |nanoseconds: u64| libc::timespec {
+        tv_sec: (nanoseconds / 1_000_000_000) as _,
+        tv_nsec: (nanoseconds % 1_000_000_000) as _,
+    };
+    let new = libc::itimerspec {
+        it_interval: time(PERIOD.load(Relaxed)),
+        it_value: time(first),
+    };
+    let mut old = new;
+    // SAFETY: the kernel reads the new times and writes the old ones.
+    checked(unsafe { libc::syscall(libc::SYS_timer_settime, id, 0, &new, &mut old) })?;
+    Ok(old.it_value.tv_sec as u64 * 1_000_000_000 + old.it_value.tv_nsec as u64)
 }
 
 fn checked(result: c_long) -> io::Result<()> {

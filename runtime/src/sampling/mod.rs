@@ -108,6 +108,12 @@ pub fn note_gaps() {
             table::SLOTS
         ));
     }
+    if signal_stack::WAS_TOO_SMALL.load(Relaxed) {
+        process::note(&format!(
+            "a thread was not sampled while its signal stack was too small; give sigaltstack at least {} bytes",
+            signal_stack::LEAST_SIZE
+        ));
+    }
     if alarm::claim_signal().is_ok_and(|was_ours| !was_ours) {
         process::note(
             "samples are missing from the time when a thread was started without pthread_create",

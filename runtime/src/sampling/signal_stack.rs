@@ -1,9 +1,18 @@
 //! A stack for the signal handler, since the thread's own may have no room for the kernel's frame.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, mem, ptr};
 
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+
+use super::{HAS_STARTED, alarm};
+use crate::process;
+
+/// Room for the kernel's frame and our handler, also inside a small handler of the program's.
+pub const LEAST_SIZE: usize = libc::SIGSTKSZ;
+pub static WAS_TOO_SMALL: AtomicBool = AtomicBool::new(false);
 
 /// The program's own handlers with `SA_ONSTACK` come to run here too. Unused pages take no memory.
 const SIZE: usize = 256 << 10;
@@ -33,24 +42,49 @@ impl SignalStack {
 impl Drop for SignalStack {
     fn drop(&mut self) {
         // AddressSanitizer takes away and unmaps whatever stack it finds.
-        if present().is_some_and(|start| start != self.0 || install(self.0, libc::SS_DISABLE)) {
+        if present().is_some_and(|stack| stack.ss_sp != self.0 || install(self.0, libc::SS_DISABLE))
+        {
             // SAFETY: the pages are ours, and no handler runs on them any more.
             let _ = unsafe { munmap(self.0, SIZE) };
         }
     }
 }
 
-fn present() -> Option<*mut c_void> {
+/// Keeps samples off a stack of the program's that they would overflow. Handlers may call it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaltstack(new: *const libc::stack_t, old: *mut libc::stack_t) -> c_int {
+    // SAFETY: the caller's arguments go to the kernel, which is all that glibc does with them.
+    let call = || unsafe { libc::syscall(libc::SYS_sigaltstack, new, old) as c_int };
+    // A forked child has no alarm.
+    if new.is_null() || !HAS_STARTED.load(Relaxed) || process::get_if_started().is_none() {
+        return call();
+    }
+    let left = alarm::suspend();
+    let result = call();
+    if let Some(left) = left {
+        alarm::resume(left);
+    }
+    result
+}
+
+/// Whether a sample may be taken on this thread.
+pub fn has_room() -> bool {
+    let is_too_small = present().is_some_and(|stack| stack.ss_size < LEAST_SIZE);
+    WAS_TOO_SMALL.fetch_or(is_too_small, Relaxed);
+    !is_too_small
+}
+
+fn present() -> Option<libc::stack_t> {
     // SAFETY: zeroes are a valid description, which the call only fills in.
     let stack = unsafe {
         let mut stack: libc::stack_t = mem::zeroed();
         libc::sigaltstack(ptr::null(), &mut stack);
         stack
     };
-    (stack.ss_flags & libc::SS_DISABLE == 0).then_some(stack.ss_sp)
+    (stack.ss_flags & libc::SS_DISABLE == 0).then_some(stack)
 }
 
-fn install(start: *mut c_void, flags: libc::c_int) -> bool {
+fn install(start: *mut c_void, flags: c_int) -> bool {
     let stack = libc::stack_t {
         ss_sp: start,
         ss_flags: flags,

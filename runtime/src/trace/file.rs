@@ -23,21 +23,30 @@ pub struct TraceFile {
     file: SharedFile,
 }
 
+/// As of the present working directory.
+fn directory_of(job: &Job) -> io::Result<PathBuf> {
+    let settings = &SETTINGS.settings;
+    let parent = match &settings.trace_directory {
+        unset if unset.as_os_str().is_empty() => &settings.directory,
+        chosen => chosen,
+    };
+    path::absolute(parent.join(format!("{DIRECTORY_PREFIX}{}", job.key)))
+}
+
 impl TraceFile {
     /// Each job has a directory of its own, and no file is ever replaced.
     pub fn create(job: &Job) -> io::Result<Self> {
-        let settings = &SETTINGS.settings;
-        let parent = match &settings.trace_directory {
-            unset if unset.as_os_str().is_empty() => &settings.directory,
-            chosen => chosen,
-        };
-        let directory = path::absolute(parent.join(format!("{DIRECTORY_PREFIX}{}", job.key)))?;
-        fs::create_dir_all(&directory)?;
+        let directory = directory_of(job)?;
         let started = START.time.duration_since(UNIX_EPOCH).unwrap_or_default();
         let name = format!("{}-{:x}.{EXTENSION}", job.rank, started.as_nanos());
         let path = directory.join(name);
         let flags = FLAGS | OFlags::CREATE | OFlags::EXCL;
-        let file = rustix::fs::open(&path, flags, Mode::from_raw_mode(0o666))?;
+        let open = || {
+            fs::create_dir_all(&directory)?;
+            io::Result::Ok(rustix::fs::open(&path, flags, Mode::from_raw_mode(0o666))?)
+        };
+        // A rank that moves its file away may remove the directory between the two steps.
+        let file = open().or_else(|_| open())?;
         let disk = rustix::fs::fstatvfs(&file).ok();
         Ok(Self {
             path,
@@ -45,6 +54,18 @@ impl TraceFile {
                 .map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize)),
             file: SharedFile::keep(file)?,
         })
+    }
+
+    /// Moves the finished file to where it would be made now, as the profile's directory follows the
+    /// working directory. It stays where a rename cannot do that.
+    pub fn settle(&mut self, job: &Job) -> Option<()> {
+        let (old, new) = (self.path.parent()?, directory_of(job).ok()?);
+        (old != new).then_some(())?;
+        let path = new.join(self.path.file_name()?);
+        let moved = fs::create_dir_all(&new).and_then(|()| fs::rename(&self.path, &path));
+        // This succeeds only for the last rank to leave.
+        let _ = fs::remove_dir(if moved.is_ok() { old } else { &new });
+        moved.ok().map(|()| self.path = path)
     }
 
     fn descriptor(&mut self) -> io::Result<&OwnedFd> {

@@ -262,7 +262,14 @@ impl Sink {
             process::note(&format!("the trace lacks calls, as {cause}"));
             process.set_metadata(LOST_ENTRY, &self.lost_calls.to_string());
         }
-        let path = self.file.take()?.path;
+        if self.timers.is_empty() && !SETTINGS.settings.trace_timers.is_empty() {
+            process::note(
+                "a rank's trace is empty, as RANKPROF_TRACE_TIMERS matches none of its timers",
+            );
+        }
+        let mut file = self.file.take()?;
+        file.settle(self.job());
+        let path = file.path;
         if process.rank() == 0 {
             host::say(format!(
                 "the trace is in {:?}; `analyze export --format perfetto` converts it",

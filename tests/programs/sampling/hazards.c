@@ -152,6 +152,16 @@ static void own_signal_stack(void) {
     compute(0.2);
 }
 
+/* The least that Linux accepts on x86-64, where it cannot hold a signal's frame. */
+static void tiny_signal_stack(void) {
+    static char stack[1 << 15];
+    stack_t tiny = {.ss_sp = stack, .ss_size = 2048}, before;
+    while (sigaltstack(&tiny, &before)) CHECK((tiny.ss_size += 1024) < sizeof stack);
+    compute(0.3);
+    CHECK(!sigaltstack(&before, NULL));
+    compute(0.1);
+}
+
 static void *compute_for_ever(void *result) {
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
     for (;;) compute(1);
@@ -176,6 +186,6 @@ static void thread_signals(void) {
 int main(int argc, char **argv) {
 #define CASE(name) if (argc > 1 && !strcmp(argv[1], #name)) return name(), 0;
     CASE(waits) CASE(own_timers) CASE(resets) CASE(blocks) CASE(forks) CASE(execs) CASE(brief)
-    CASE(small_stack) CASE(own_signal_stack) CASE(thread_signals)
+    CASE(small_stack) CASE(own_signal_stack) CASE(tiny_signal_stack) CASE(thread_signals)
     return 2;
 }
