@@ -255,7 +255,7 @@ extern "C" fn on_unload() {
     if get_if_started().is_some() {
         // SAFETY: the handler stays mapped, as the library is never unloaded.
         unsafe { __cxa_atexit(on_exit, ptr::null_mut(), ptr::null_mut()) };
-    } else if PROCESS.get().is_none() {
+    } else if PROCESS.get().is_none() && !IS_IDLE.load(Relaxed) {
         host::shield(crate::output::unrecorded::explain);
     }
 }
