@@ -95,11 +95,14 @@ impl Tool {
             Self::ScoreP if is_function && case.setting == UNTHROTTLED => {
                 Some(words(&["scorep", &mpi, "-no-pie"]))
             }
-            Self::Tau { .. } if case.setting != EXCLUDED => Some(words(&[
-                ["tau_cc.sh", "tau_cxx.sh", "tau_f90.sh"][language],
-                "-optCompInst",
-                "-no-pie",
-            ])),
+            // With threads, its header does not compile as C++ against a recent glibc.
+            Self::Tau { .. } if case.setting != EXCLUDED && !case.source.ends_with(".cpp") => {
+                Some(words(&[
+                    ["tau_cc.sh", "tau_cxx.sh", "tau_f90.sh"][language],
+                    "-optCompInst",
+                    "-no-pie",
+                ]))
+            }
             Self::Caliper if is_c && !case.flags.is_empty() => {
                 let command = which::which("cali-query")?;
                 let prefix = command.ancestors().nth(2).unwrap_or(&command).display();
