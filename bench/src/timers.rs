@@ -149,11 +149,25 @@ impl Tool {
         let objects: Vec<&str> = objects.iter().map(String::as_str).collect();
         let program = workshop.compile(&compiler, &objects, &[])?;
         let profiler = Profiler::new("", &[], &[&["env", case.setting], self.settings()].concat());
-        workshop
-            .launch(&profiler, 1, &program, &[])?
-            .result()
-            .map(Some)
+        median_run(workshop, &profiler, &program, &[]).map(Some)
     }
+}
+
+/// Of three runs, since where a process's memory lands can change its time by a few nanoseconds.
+fn median_run(
+    workshop: &Workshop,
+    profiler: &Profiler,
+    program: &str,
+    arguments: &[&str],
+) -> Result<[f64; 2]> {
+    let runs = (0..3).map(|_| {
+        workshop
+            .launch(profiler, 1, program, arguments)?
+            .result::<2>()
+    });
+    let mut runs = runs.collect::<Result<Vec<_>>>()?;
+    runs.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
+    Ok(runs[1])
 }
 
 pub fn run(workshop: &Workshop) -> Result<()> {
@@ -205,9 +219,7 @@ pub fn run(workshop: &Workshop) -> Result<()> {
     }
     let rust = Workshop::ours("rust-timers")?;
     for (name, argument) in [("Rust, by scope", "scope"), ("Rust, by name", "name")] {
-        let result = workshop
-            .launch(&Profiler::default(), 1, &rust, &[argument])?
-            .result()?;
+        let result = median_run(workshop, &Profiler::default(), &rust, &[argument])?;
         report::row(
             name,
             (0..tools.len()).map(|tool| cell((tool == 0).then_some(result))),
