@@ -30,8 +30,9 @@ struct Target {
     review_mask: u32,
 }
 
-/// An open call.
+/// An open call. It has a cache line to itself, as reading back a store that spans two is slow.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Frame {
     target: Target,
     /// The call is over once the stack has shrunk to here. Real addresses are multiples of 8, and
