@@ -61,7 +61,7 @@ fn paraprof_reads_the_merged_file(sandbox: &Sandbox) {
 
     paraprof(&["--dump"]);
     let (messages, _) = measured.matrix()[&(3, 0)];
-    assert!(read("profile.3.0.0").contains(&format!("\"{SENT_TO_NODE}0\" {messages} ")));
+    assert!(read("profile.3.0.0").contains(&format!("\"{SENT_TO_NODE}0\" {messages}.0 ")));
 
     // ParaProf takes these from the file's derived entities.
     paraprof(&["--dumpsummary"]);

@@ -43,5 +43,7 @@ fn main() {
         std::panic::resume_unwind(Box::new(()))
     });
     assert!(failing.is_err());
-    std::thread::spawn(|| drop(rankprof::scope!("worker"))).join().unwrap();
+    std::thread::spawn(|| drop(rankprof::scope!("worker")))
+        .join()
+        .unwrap();
 }
