@@ -241,6 +241,9 @@ fn what_is_listed_counts(sandbox: &Sandbox) {
 }
 
 fn hardware_counts(sandbox: &Sandbox) {
+    if !rankprof_tests::has("perf") {
+        return;
+    }
     let perf = sandbox
         .command("perf")
         .args(&["stat", "-x,", "-e", "instructions", "true"])

@@ -64,7 +64,7 @@ fn paraprof_reads_the_merged_file(sandbox: &Sandbox) {
     assert!(read("profile.3.0.0").contains(&format!("\"{SENT_TO_NODE}0\" {messages}.0 ")));
 
     // ParaProf takes these from the file's derived entities.
-    paraprof(&["--dumpsummary"]);
+    paraprof(&["--dumpsummary", "--overwrite"]);
     let times: Vec<f64> = (0..4)
         .map(|rank| measured.row(rank, "MPI_Send()").exclusive)
         .collect();
