@@ -14,7 +14,8 @@ use crate::thread::local;
 
 /// In pairs of clock reads, as `rankprof-bench` measures them.
 const MEASURED_CALL: f64 = 1.5;
-const SKIPPED_CALL: f64 = 0.1;
+/// A bare loop pays 0.11, and real work hides about half of that.
+const SKIPPED_CALL: f64 = 0.075;
 /// How many runs of a thread's probes are timed.
 const TIMED_PROBES: u64 = 256;
 
