@@ -38,7 +38,8 @@ fn seconds_of_process(measured: &Measured, start: &str) -> f64 {
     threads.map(|it| seconds(measured, it, start)).sum()
 }
 
-/// Checks a thread of `shares.c`, which has run for about this long.
+/// Checks a thread of `shares.c`, which has run for about this long. On a shared core one sample can
+/// stand for 50 ms or more, so it takes seconds to be within 3 points.
 #[track_caller]
 fn assert_shares(measured: &Measured, thread: &ThreadProfile, expected: f64) {
     let parts = ["half", "three_tenths", "fifth"]
@@ -58,13 +59,13 @@ fn view(sandbox: &Sandbox, arguments: &[&str]) -> String {
 fn shares_of_an_mpi_job(sandbox: &Sandbox) {
     std::fs::create_dir(sandbox.path("../bin/sampling")).unwrap();
     let program = sandbox.compile("sampling/shares.c", &["-DWITH_MPI"]);
-    sandbox.profile(2, &["--sample", &program, "2"]).succeeds();
+    sandbox.profile(2, &["--sample", &program, "8"]).succeeds();
     let measured = sandbox.measured();
     for rank in [0, 1] {
         let thread = measured.threads(rank).next().unwrap();
-        assert_shares(&measured, thread, 2.0);
+        assert_shares(&measured, thread, 8.0);
         // The samples' time is not taken from the timer's.
-        assert!(measured.row(rank, names::ROOT_TIMER).exclusive >= 2e6);
+        assert!(measured.row(rank, names::ROOT_TIMER).exclusive >= 8e6);
         let context = measured.row(rank, "[CONTEXT] .TAU application");
         let under_root = ".TAU application => [CONTEXT] .TAU application => [SAMPLE] ";
         assert_eq!(context.exclusive, 0.0);
@@ -99,11 +100,11 @@ fn only_the_program_leaves_a_profile(sandbox: &Sandbox) {
 
 fn every_thread_is_sampled(sandbox: &Sandbox) {
     let program = serial(sandbox, "shares", &["-fopenmp"]);
-    sampled(sandbox, &[OFTEN, &program, "1.5"]).succeeds();
+    sampled(sandbox, &[OFTEN, &program, "6"]).succeeds();
     let measured = sandbox.measured();
     assert_eq!(measured.0.threads.len(), 3);
     for thread in &measured.0.threads {
-        assert_shares(&measured, thread, 1.5);
+        assert_shares(&measured, thread, 6.0);
     }
 }
 
