@@ -8,6 +8,7 @@ pub mod error;
 mod histogram;
 pub mod input;
 pub mod kind;
+pub mod limits;
 mod model;
 pub mod names;
 mod spelling;
