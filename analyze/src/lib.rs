@@ -6,6 +6,8 @@
 //! # anyhow::Ok(())
 //! ```
 
+#[allow(dead_code, unused_imports)]
+mod charts;
 mod export;
 mod load;
 mod matrix;

@@ -29,6 +29,16 @@ impl Selection {
         self.rank.is_none() && self.thread.is_none() && self.under.is_none()
     }
 
+    fn cut(&self, mut block: Block, subtree: Option<&mut Subtree>) -> Result<Block> {
+        if let Some(number) = self.thread {
+            block.threads.retain(|thread| thread.id.thread == number);
+        }
+        match subtree {
+            Some(subtree) => subtree.cut(block),
+            None => Ok(block),
+        }
+    }
+
     /// Such as `thread 1 of rank 3`, or nothing when all threads are selected.
     pub fn threads(&self) -> Option<String> {
         match (self.thread, self.rank) {
@@ -98,12 +108,7 @@ fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor)
         if let Some(uncut) = &mut uncut {
             uncut.add(&block);
         }
-        if let Some(number) = selection.thread {
-            block.threads.retain(|thread| thread.id.thread == number);
-        }
-        if let Some(subtree) = &mut subtree {
-            block = subtree.cut(block).map_err(in_file)?;
-        }
+        block = selection.cut(block, subtree.as_mut()).map_err(in_file)?;
         collector.add(&block)?;
         visitor.visit(&block)?;
     }
@@ -132,4 +137,26 @@ fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor)
         statistics,
         uncut: uncut.map(RunCollector::finish),
     })
+}
+
+/// Reads the selected rows again, without statistics. `fold` gets each block in turn, with what
+/// `map` made of it.
+pub fn scan<T: Send>(
+    path: &Path,
+    selection: &Selection,
+    wanted: Wanted,
+    map: impl Fn(&Block) -> T + Sync,
+    mut fold: impl FnMut(&Block, T) -> Result<()>,
+) -> Result<()> {
+    let mut input = rankprof_pack::open(path)?;
+    let wanted = Wanted {
+        rank: selection.rank,
+        ..wanted
+    };
+    let mut subtree = selection.under.as_deref().map(Subtree::new);
+    while let Some(block) = input.next_block(wanted)? {
+        let block = selection.cut(block, subtree.as_mut())?;
+        fold(&block, map(&block))?;
+    }
+    Ok(())
 }

@@ -13,12 +13,13 @@ pub const COLUMNS: [&str; 8] = [
 ];
 
 /// All transfers of one kind from the threads of one rank to another rank.
-struct Pair {
-    sender: u32,
-    receiver: u32,
+#[derive(Clone, Copy, Debug)]
+pub struct Pair {
+    pub sender: u32,
+    pub receiver: u32,
     kind: &'static str,
-    messages: f64,
-    bytes: f64,
+    pub messages: f64,
+    pub bytes: f64,
     min: f64,
     max: f64,
 }
@@ -50,34 +51,51 @@ fn cell_of(event: &str) -> Option<(&'static str, u32)> {
 
 /// A row for each pair and kind whose calling rank is in the block. The sender of a get is its target.
 pub fn pairs(block: &Block) -> impl Iterator<Item = Vec<Cell<'static>>> + use<> {
-    let events = &block.definitions.events;
-    let cells: Vec<_> = events.iter().map(|name| cell_of(name)).collect();
-    let mut pairs = BTreeMap::new();
-    for thread in &block.threads {
-        for row in thread.events.iter().filter(|row| row.count > 0.0) {
-            let (caller, Some((kind, other))) = (thread.id.node, cells[row.event as usize]) else {
-                continue;
-            };
-            let (sender, receiver) = if kind == GET {
-                (other, caller)
-            } else {
-                (caller, other)
-            };
-            let pair = pairs.entry((caller, other, kind)).or_insert(Pair {
-                kind,
-                sender,
-                receiver,
-                messages: 0.0,
-                bytes: 0.0,
-                min: row.min,
-                max: row.max,
-            });
-            pair.messages += row.count;
-            // The mean was a whole number of bytes divided by the count.
-            pair.bytes += (row.count * row.mean).round();
-            pair.min = pair.min.min(row.min);
-            pair.max = pair.max.max(row.max);
-        }
+    let peers = Peers::of(&block.definitions.events);
+    peers.pairs(block).map(Pair::cells)
+}
+
+/// For each user event that is a cell of the matrix, its kind and the other rank.
+pub struct Peers(Vec<Option<(&'static str, u32)>>);
+
+impl Peers {
+    pub fn of(events: &[String]) -> Self {
+        Self(events.iter().map(|name| cell_of(name)).collect())
     }
-    pairs.into_values().map(Pair::cells)
+
+    pub fn highest(&self) -> Option<u32> {
+        self.0.iter().flatten().map(|&(_, rank)| rank).max()
+    }
+
+    pub fn pairs(&self, block: &Block) -> impl Iterator<Item = Pair> + use<> {
+        let mut pairs = BTreeMap::new();
+        for thread in &block.threads {
+            for row in thread.events.iter().filter(|row| row.count > 0.0) {
+                let Some(&Some((kind, other))) = self.0.get(row.event as usize) else {
+                    continue;
+                };
+                let caller = thread.id.node;
+                let (sender, receiver) = if kind == GET {
+                    (other, caller)
+                } else {
+                    (caller, other)
+                };
+                let pair = pairs.entry((caller, other, kind)).or_insert(Pair {
+                    kind,
+                    sender,
+                    receiver,
+                    messages: 0.0,
+                    bytes: 0.0,
+                    min: row.min,
+                    max: row.max,
+                });
+                pair.messages += row.count;
+                // The mean was a whole number of bytes divided by the count.
+                pair.bytes += (row.count * row.mean).round();
+                pair.min = pair.min.min(row.min);
+                pair.max = pair.max.max(row.max);
+            }
+        }
+        pairs.into_values()
+    }
 }

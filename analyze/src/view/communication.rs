@@ -9,6 +9,7 @@ use rankprof_profile::statistics::EventStatistics;
 
 use super::Context;
 use super::events::arranged;
+use crate::charts::messages::bounds_of;
 use crate::output::{Cell, Table, Unit};
 
 const NO_DETAIL: &str = "There are none. `instrument run --mpi-detail` records them.";
@@ -75,17 +76,15 @@ pub(super) fn collectives<'a>(context: &Context<'a>) -> Result<Table<'a>> {
 pub(super) fn sizes<'a>(context: &Context<'a>) -> Result<Table<'a>> {
     let rows = events(context).filter_map(|(name, of)| {
         let fields = fields_of(name, names::SIZE_CLASS)?;
-        let class = *fields.get("bytes")?;
-        let (from, to) = class.split_once('-').unwrap_or((class, class));
-        let bound = |text: &str| Some(Cell::Whole(text.parse().ok()?, Unit::Bytes));
+        let (from, to) = bounds_of(&fields)?;
         let [messages, bytes, _, mean, _] = numbers(Some(of), Unit::Bytes);
         let function = Cell::name(*fields.get("function")?);
         let received = field(&fields, "received");
         Some(vec![
             function,
             received,
-            bound(from)?,
-            bound(to)?,
+            Cell::Whole(from, Unit::Bytes),
+            Cell::Whole(to, Unit::Bytes),
             messages,
             bytes,
             mean,

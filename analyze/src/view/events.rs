@@ -1,14 +1,10 @@
 //! User events, and the message sizes among them.
 
 use anyhow::Result;
-use rankprof_profile::names;
 
 use super::Context;
+use crate::charts::messages::operation_of;
 use crate::output::{Cell, Table, Unit};
-
-const MESSAGE_SIZE: &str = "Message size ";
-/// Joins a user event's name to the call stack under which TAU records it a second time.
-const CONTEXT_SEPARATOR: &str = " : ";
 
 pub(super) fn all<'a>(context: &Context<'a>) -> Result<Table<'a>> {
     let table = Table {
@@ -22,15 +18,6 @@ pub(super) fn all<'a>(context: &Context<'a>) -> Result<Table<'a>> {
 }
 
 pub(super) fn messages<'a>(context: &Context<'a>) -> Result<Table<'a>> {
-    let operation = |name: &'a str| {
-        if name.starts_with(names::SENT_TO_NODE) || name.contains(CONTEXT_SEPARATOR) {
-            return None;
-        }
-        if [names::FILE_READ, names::FILE_WRITTEN].contains(&name) {
-            return Some(name);
-        }
-        (name.strip_prefix(names::SIZE_FOR)).or_else(|| name.strip_prefix(MESSAGE_SIZE))
-    };
     let table = Table {
         title: "Message sizes, from all threads together".to_owned(),
         columns: vec![
@@ -42,7 +29,7 @@ pub(super) fn messages<'a>(context: &Context<'a>) -> Result<Table<'a>> {
             "mean",
             "stddev",
         ],
-        rows: rows(context, Unit::Bytes, operation),
+        rows: rows(context, Unit::Bytes, operation_of),
         optional: &["stddev"],
         footnote: Some("There are none. TAU_TRACK_MESSAGE=1 records them.".to_owned()),
     };

@@ -24,6 +24,7 @@ use rankprof_profile::{Definitions, Timer};
 
 use self::arrange::Arrangement;
 use crate::Streams;
+use crate::charts::Population;
 use crate::load::{Loaded, Selection, Visitor, load};
 use crate::output::{Cell, Format, Report, Unit};
 
@@ -264,7 +265,11 @@ impl<'a> Context<'a> {
 
     /// Whether people see the spread over threads, because there are no ranks to compare.
     fn compares_threads(&self) -> bool {
-        self.run.ranks <= 1 && self.run.threads > 1
+        self.members().of_threads
+    }
+
+    fn members(&self) -> Population {
+        Population::new(self.run, self.options.absent == Absent::Zero)
     }
 
     fn counting_absent(&self, spread: Spread) -> Spread {
@@ -276,11 +281,7 @@ impl<'a> Context<'a> {
 
     /// The spread that people see.
     fn spread(&self, timer: &TimerStatistics, quantity: Quantity) -> Option<Spread> {
-        let spread = match self.compares_threads() {
-            true => timer.over_threads(quantity),
-            false => timer.over_ranks(quantity),
-        };
-        spread.map(|spread| self.counting_absent(spread))
+        self.members().spread(timer, quantity)
     }
 
     fn mean(&self, timer: &TimerStatistics, quantity: Quantity) -> Cell<'static> {

@@ -4,7 +4,7 @@ use crate::{ThreadProfile, names};
 
 /// Each thread goes to the first lane that is free at its start. One whose life is not recorded,
 /// such as the main thread, has a lane to itself.
-pub(super) fn of(threads: &[ThreadProfile]) -> Vec<Vec<&ThreadProfile>> {
+pub fn of(threads: &[ThreadProfile]) -> Vec<Vec<&ThreadProfile>> {
     let life = |thread: &ThreadProfile| {
         let time = |name| thread.metadata(name)?.parse::<f64>().ok();
         let life = time(names::THREAD_START).zip(time(names::THREAD_END));

@@ -3,7 +3,7 @@
 
 mod collector;
 mod derived;
-mod lanes;
+pub mod lanes;
 mod phases;
 mod run;
 mod spill;
