@@ -1,6 +1,7 @@
 //! Measures rankprof beside the floor and whichever peers are on `PATH`, and prints Markdown.
 
 mod call_paths;
+mod large;
 mod modes;
 mod mpi_calls;
 mod profiler;
@@ -36,6 +37,8 @@ struct Arguments {
 enum Command {
     /// Compare the run times of your own commands
     Slowdown(slowdown::Slowdown),
+    /// Write a made-up profile of a large job
+    Generate(large::generate::Generate),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -52,12 +55,20 @@ enum Benchmark {
     CallPaths,
     /// Time to view a small profile
     View,
+    /// Time to pack and view the profile of 65,536 ranks
+    Large,
+    /// The same for many call paths, text files, gzip and .ppk
+    Shapes,
+    /// The same for 655,360 ranks, which needs 25 GB in TMPDIR
+    Huge,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    if let Some(Command::Slowdown(slowdown)) = arguments.command {
-        return slowdown.run();
+    match arguments.command {
+        Some(Command::Slowdown(slowdown)) => return slowdown.run(),
+        Some(Command::Generate(generate)) => return generate.run(),
+        None => {}
     }
     let workshop = Workshop::new(arguments.mpi_suffix, !arguments.alone)?;
     let benchmarks = match arguments.benchmarks.as_slice() {
@@ -71,5 +82,8 @@ fn main() -> Result<()> {
         Benchmark::CallPaths => call_paths::run(&workshop),
         Benchmark::Modes => modes::run(&workshop),
         Benchmark::View => view::run(&workshop),
+        Benchmark::Large => large::cfd_run(&workshop),
+        Benchmark::Shapes => large::other_shapes(&workshop),
+        Benchmark::Huge => large::ten_times(&workshop),
     })
 }
