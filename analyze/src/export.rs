@@ -10,6 +10,7 @@ use rankprof_profile::kind::is_wall_clock;
 use rankprof_profile::statistics::RunCollector;
 use rankprof_profile::{CallDetail, ThreadId};
 
+use crate::open::{Damage, open};
 use crate::output::{Cell, DataFormat, RecordWriter, Unit, warn};
 use crate::view::heading;
 use crate::{Streams, matrix, timeline};
@@ -19,6 +20,8 @@ use crate::{Streams, matrix, timeline};
 pub struct Options {
     /// A profile, or a directory that holds one
     input: PathBuf,
+    #[command(flatten)]
+    damage: Damage,
     /// How to write the rows
     #[arg(long, value_enum, default_value_t = Format::Csv)]
     format: Format,
@@ -97,7 +100,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         options.timeline == timeline::Options::default(),
         "-o, --ranks, --from and --to need --rows timeline or --format perfetto"
     );
-    let mut input = rankprof_pack::open(&options.input)?;
+    let mut input = open(&options.input, options.damage)?;
     let wanted = match rows {
         Rows::Timers => Wanted::ALL,
         _ => Wanted::WITHOUT_TIMERS,

@@ -11,6 +11,7 @@ mod charts;
 mod export;
 mod load;
 mod matrix;
+mod open;
 mod output;
 mod pack;
 mod select;

@@ -8,10 +8,11 @@ use rankprof_profile::Definitions;
 use rankprof_profile::input::{Block, Input, Wanted};
 use rankprof_profile::statistics::{Collector, RankSet, Run, RunCollector, Statistics};
 
+use crate::open::{Damage, open};
 use crate::subtree::Subtree;
 
 /// Which threads and calls a view covers.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Selection {
     /// Only this rank
     #[arg(long, value_name = "N")]
@@ -22,6 +23,8 @@ pub struct Selection {
     /// Only this timer and what ran under it
     #[arg(long, value_name = "TIMER")]
     pub under: Option<String>,
+    #[command(flatten)]
+    pub damage: Damage,
 }
 
 impl Selection {
@@ -76,7 +79,7 @@ pub struct Loaded {
 /// Takes the statistics from the file where it has those asked for, and else from one pass over
 /// the rows.
 pub fn load(path: &Path, selection: &Selection, visitor: &mut dyn Visitor) -> Result<Loaded> {
-    let mut input = rankprof_pack::open(path)?;
+    let mut input = open(path, selection.damage)?;
     if selection.is_whole()
         && let Some(statistics) = input.stored_statistics()?
     {
@@ -148,7 +151,7 @@ pub fn scan<T: Send>(
     map: impl Fn(&Block) -> T + Sync,
     mut fold: impl FnMut(&Block, T) -> Result<()>,
 ) -> Result<()> {
-    let mut input = rankprof_pack::open(path)?;
+    let mut input = open(path, selection.damage)?;
     let wanted = Wanted {
         rank: selection.rank,
         ..wanted

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::open::{Damage, open};
 use crate::output::{Unit, counted, warn};
 use crate::view::heading;
 use crate::{Streams, printable};
@@ -14,13 +15,15 @@ use crate::{Streams, printable};
 pub struct Options {
     /// A profile, or a directory that holds one
     input: PathBuf,
+    #[command(flatten)]
+    damage: Damage,
     /// The file to write [default: the profile's name with .parquet, beside it]
     #[arg(short, long, value_name = "OUT.parquet")]
     output: Option<PathBuf>,
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
-    let input = rankprof_pack::open(&options.input)?;
+    let input = open(&options.input, options.damage)?;
     let output = (options.output.clone()).unwrap_or_else(|| default_output(input.path()));
     let shown = output.display().to_string();
     ensure!(

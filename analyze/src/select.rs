@@ -59,12 +59,7 @@ struct Usage {
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
-    let everything = Selection {
-        rank: None,
-        thread: None,
-        under: None,
-    };
-    let loaded = load(&options.input, &everything, &mut ())?;
+    let loaded = load(&options.input, &Selection::default(), &mut ())?;
     let functions = functions(&loaded).with_context(|| options.input.display().to_string())?;
     warn(streams.warnings, &heading::gaps(&loaded.statistics.run))?;
     let (text, excluded) = suggestion(options, &functions);

@@ -11,6 +11,7 @@ pub mod kind;
 pub mod limits;
 mod model;
 pub mod names;
+pub mod parallel;
 mod spelling;
 pub mod statistics;
 mod summary;

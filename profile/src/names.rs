@@ -67,5 +67,7 @@ pub const OVERHEAD: &str = "rankprof Overhead";
 pub const COVERAGE: &str = "rankprof Coverage ";
 /// Metadata: why a rank's profile was taken before `MPI_Finalize`.
 pub const INCOMPLETE: &str = "rankprof Incomplete";
+/// Metadata: the damage in the file from which the profile was recovered.
+pub const PARTIAL: &str = "rankprof Partial";
 /// Metadata, with a number appended: something that a reader of the numbers should know.
 pub const NOTE: &str = "rankprof Note ";

@@ -103,6 +103,10 @@ fn date(microseconds_since_1970: u64) -> Option<String> {
 /// What the profile lacks, and what the runtime noted.
 pub fn gaps(run: &Run) -> Vec<String> {
     let mut gaps = Vec::new();
+    if let Some(damage) = &run.partial {
+        let ranks = counted(run.ranks, "whole rank");
+        gaps.push(format!("Partial: {ranks} of a damaged profile ({damage})."));
+    }
     let missing = run.missing_ranks.count();
     if missing > 0 {
         let (ranks, all) = (named(&run.missing_ranks), run.ranks + missing);

@@ -2,11 +2,13 @@
 
 pub mod parts;
 mod recognise;
+mod recover;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::Fault;
+use crate::parallel::InOrder;
 use crate::statistics::{Collector, Statistics};
 use crate::{Definitions, Error, Profile, ThreadProfile};
 
@@ -24,6 +26,12 @@ impl Block {
     pub fn ranks(&self) -> impl Iterator<Item = &[ThreadProfile]> {
         self.threads.chunk_by(|a, b| a.id.node == b.id.node)
     }
+
+    fn keep_wanted(&mut self, wanted: Wanted) {
+        if let Some(rank) = wanted.rank {
+            self.threads.retain(|thread| thread.id.node == rank);
+        }
+    }
 }
 
 /// The part of a profile that a caller needs, so that a reader can skip the rest.
@@ -33,6 +41,12 @@ pub struct Wanted {
     pub rank: Option<u32>,
     /// If false, timer rows may be left out.
     pub timers: bool,
+    /// Rows may be left out unless they are of this timer or of its throttled twin.
+    pub timer: Option<u32>,
+    /// If false, metadata may be left out, except for what threads need to be sorted into lanes.
+    pub metadata: bool,
+    /// If false, user events may be left out.
+    pub events: bool,
 }
 
 impl Wanted {
@@ -40,22 +54,32 @@ impl Wanted {
     pub const ALL: Self = Self {
         rank: None,
         timers: true,
+        timer: None,
+        metadata: true,
+        events: true,
     };
     /// Every thread's metadata and user events.
     pub const WITHOUT_TIMERS: Self = Self {
-        rank: None,
         timers: false,
+        ..Self::ALL
     };
 }
 
 /// What each format's reader does.
 pub trait Source: Send {
-    /// See [`Input::next_block`].
+    /// See [`Input::next_block`]. Damage is reported after the whole ranks that precede it. A call
+    /// after that goes on with the next whole rank, or gives `None`.
     fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault>;
     /// See [`Input::definitions`].
     fn definitions(&self) -> Arc<Definitions>;
     /// See [`Input::stored_statistics`].
     fn stored_statistics(&self) -> Result<Option<Statistics>, Fault>;
+    /// The fraction that has been read.
+    fn progress(&self) -> f64 {
+        0.0
+    }
+    /// Lets the reader start threads, which one that runs inside a user's program must not.
+    fn use_all_cores(&mut self) {}
 }
 
 /// Opens a Parquet file.
@@ -69,9 +93,18 @@ fn refuse_pack(_: &Path) -> Result<Box<dyn Source>, Fault> {
 pub struct Input {
     path: PathBuf,
     source: Box<dyn Source>,
+    on_progress: Option<Box<dyn FnMut(f64) + Send>>,
 }
 
 impl Input {
+    fn new(path: PathBuf, source: Box<dyn Source>) -> Self {
+        Self {
+            path,
+            source,
+            on_progress: None,
+        }
+    }
+
     /// Opens a profile file, or the one in a directory. The content tells the format. Parts that
     /// the job left beside its profile are read with it.
     pub fn open(path: &Path) -> Result<Self, Error> {
@@ -83,22 +116,33 @@ impl Input {
         let path = recognise::profile_at(path).map_err(|fault| Error::new(path, fault))?;
         if path.is_dir() {
             let source = Box::new(parts::Joined::new(&parts::list(&path)));
-            return Ok(Self { path, source });
+            return Ok(Self::new(path, source));
         }
         let left = parts::left_beside(&path);
         if !left.is_empty() {
             return Ok(Self::of_files(&[vec![path], left].concat()));
         }
-        let source = recognise::open(&path, open_pack).map_err(|fault| Error::new(&path, fault))?;
-        Ok(Self { path, source })
+        let source = recognise::open(&path, open_pack);
+        let mut source = source.map_err(|fault| Error::new(&path, fault))?;
+        source.use_all_cores();
+        Ok(Self::new(path, source))
     }
 
     /// Just these XML files, as one profile. A rank that is in two of them is taken from the first.
     pub fn of_files(files: &[PathBuf]) -> Self {
-        Self {
-            path: files.first().cloned().unwrap_or_default(),
-            source: Box::new(parts::Joined::new(files)),
-        }
+        let path = files.first().cloned().unwrap_or_default();
+        Self::new(path, Box::new(parts::Joined::new(files)))
+    }
+
+    /// The same profile without its damaged ranks. If there are any, it is marked as partial.
+    pub fn recovering(self) -> Self {
+        let source = Box::new(recover::Recovering::new(self.source));
+        Self { source, ..self }
+    }
+
+    /// Calls a function after each block, with the fraction that has been read.
+    pub fn watch_progress(&mut self, on_progress: impl FnMut(f64) + Send + 'static) {
+        self.on_progress = Some(Box::new(on_progress));
     }
 
     /// The file, or directory of parts, that is being read.
@@ -110,10 +154,32 @@ impl Input {
     pub fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Error> {
         let block = self.source.next_block(wanted);
         let mut block = block.map_err(|fault| Error::new(&self.path, fault))?;
-        if let (Some(block), Some(rank)) = (&mut block, wanted.rank) {
-            block.threads.retain(|thread| thread.id.node == rank);
+        if let Some(block) = &mut block {
+            block.keep_wanted(wanted);
+        }
+        if let Some(on_progress) = &mut self.on_progress {
+            on_progress(self.source.progress());
         }
         Ok(block)
+    }
+
+    /// Runs `map` on the remaining blocks on all cores, and `each` on its results in order.
+    pub fn map_blocks<T: Send, E: From<Error>>(
+        &mut self,
+        wanted: Wanted,
+        map: impl Fn(Block) -> T + Sync,
+        mut each: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut results, map) = (InOrder::on_all_cores(), &map);
+        rayon::in_place_scope(|scope| {
+            while let Some(block) = self.next_block(wanted)? {
+                results.start_in(scope, move || map(block));
+                if !results.has_room() {
+                    results.take().map_or(Ok(()), &mut each)?;
+                }
+            }
+            std::iter::from_fn(|| results.take()).try_for_each(each)
+        })
     }
 
     /// The names read so far: all of them after the last block.

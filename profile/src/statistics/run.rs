@@ -30,6 +30,9 @@ pub struct Run {
     pub missing_ranks: RankSet,
     /// The ranks whose profile was taken before their end, by reason.
     pub incomplete: Vec<Note>,
+    /// If the profile was recovered from a damaged file, the damage.
+    #[serde(default)]
+    pub partial: Option<String>,
     /// What else the runtime had to say.
     pub notes: Vec<Note>,
     /// Where the time went.
@@ -112,6 +115,7 @@ pub struct RunCollector {
     hosts: HashSet<String>,
     world_size: u32,
     incomplete: BTreeMap<String, Vec<u32>>,
+    partial: Option<String>,
     notes: BTreeMap<String, Vec<u32>>,
     phases: PhasesCollector,
 }
@@ -145,6 +149,8 @@ impl RunCollector {
                 self.overhead = self.overhead.max(value.trim().parse().ok());
             } else if name == names::INCOMPLETE {
                 self.incomplete.entry(value.clone()).or_default().push(rank);
+            } else if name == names::PARTIAL {
+                self.partial = Some(value.clone());
             } else if name.starts_with(names::NOTE) {
                 self.notes.entry(value.clone()).or_default().push(rank);
             }
@@ -169,6 +175,7 @@ impl RunCollector {
             hosts: self.hosts.len() as u64,
             missing_ranks: RankSet::of(self.ranks).complement(self.world_size),
             incomplete: notes_of(self.incomplete),
+            partial: self.partial,
             notes: notes_of(self.notes),
             phases: self.phases.finish(),
             summary_only: false,
