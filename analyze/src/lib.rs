@@ -8,6 +8,8 @@
 
 #[allow(dead_code, unused_imports)]
 mod charts;
+pub mod compare;
+mod diff;
 mod export;
 mod load;
 mod matrix;
@@ -35,6 +37,8 @@ pub enum Command {
     Pack(pack::Options),
     /// Show where the time went
     View(view::Options),
+    /// Rank what changed between two runs, or two sets of runs
+    Diff(diff::Options),
     /// Print every thread's rows as CSV or JSON, or a timeline for Perfetto
     Export(export::Options),
     /// Suggest a select file that leaves out the short, hot functions
@@ -57,6 +61,7 @@ impl Command {
         match self {
             Self::Pack(options) => pack::run(options, streams),
             Self::View(options) => view::run(options, streams),
+            Self::Diff(options) => diff::run(options, streams),
             Self::Export(options) => export::run(options, streams),
             Self::Select(options) => select::run(options, streams),
         }

@@ -10,6 +10,8 @@ pub enum Cell<'a> {
     /// Stands for a number that people must see to be missing.
     Unavailable,
     Number(f64, Unit),
+    /// A difference, which people see with its sign.
+    Change(f64, Unit),
     /// A number that must stay exact beyond 2^53.
     Whole(u64, Unit),
     /// Wrapped, where it is too long.
@@ -41,7 +43,9 @@ impl<'a> Cell<'a> {
 
     pub fn number(&self) -> Option<(f64, Unit)> {
         match *self {
-            Self::Number(number, unit) if number.is_finite() => Some((number, unit)),
+            Self::Number(number, unit) | Self::Change(number, unit) if number.is_finite() => {
+                Some((number, unit))
+            }
             Self::Whole(number, unit) => Some((number as f64, unit)),
             _ => None,
         }
@@ -60,6 +64,7 @@ impl<'a> Cell<'a> {
 
     pub(super) fn for_people(&self) -> Cow<'_, str> {
         match self.number() {
+            Some((number, unit)) if matches!(self, Self::Change(..)) => unit.signed(number).into(),
             Some((number, unit)) => unit.format(number).into(),
             None if matches!(self, Self::Unavailable) => "unavailable".into(),
             None => super::printable(self.as_text().unwrap_or("-")),
@@ -93,6 +98,15 @@ impl Unit {
             Self::Count if size < 1e6 => scaled(value, &[""]),
             Self::Count => scaled(value, &["", " k", " M", " G", " T", " P"]),
         }
+    }
+
+    /// The same, with `+` before a value above 0.
+    pub fn signed(self, value: f64) -> String {
+        format!(
+            "{}{}",
+            if value > 0.0 { "+" } else { "" },
+            self.format(value)
+        )
     }
 }
 

@@ -110,7 +110,7 @@ fn spell(cell: &Cell, to_terminal: bool, field: &mut String) {
         Cell::Text(text) | Cell::Name(text, _) if to_terminal => field.write_str(&printable(text)),
         Cell::Text(text) | Cell::Name(text, _) => field.write_str(text),
         Cell::Whole(number, _) => write!(field, "{number}"),
-        Cell::Number(number, _) => match number.abs() {
+        Cell::Number(number, _) | Cell::Change(number, _) => match number.abs() {
             0.0 | 1e-6..1e21 => write!(field, "{number}"),
             size if size.is_finite() => write!(field, "{number:e}"),
             _ => Ok(()),

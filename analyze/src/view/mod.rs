@@ -1,10 +1,10 @@
 //! `analyze view`: each view is a table, made from the statistics or from a pass over the rows.
 
-mod arrange;
+pub mod arrange;
 mod communication;
 mod derived;
 mod events;
-mod expression;
+pub mod expression;
 pub mod heading;
 mod hotspots;
 mod metadata;

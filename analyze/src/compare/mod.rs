@@ -1,0 +1,12 @@
+//! What every comparison of runs needs: each run reduced to one sample for each timer and call
+//! path, names matched across the runs, and tests of whether two sets of samples differ.
+
+mod differences;
+mod matching;
+mod sample;
+mod series;
+pub mod significance;
+
+pub use self::differences::{Varying, differences};
+pub use self::sample::{Amount, Reading, Role, Sample};
+pub use self::series::{Grain, Metric, Series, align};

@@ -1,0 +1,232 @@
+//! One run as one sample. Its ranks are not independent of each other, so they are reduced first.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use rankprof_profile::Timer;
+use rankprof_profile::input::{Block, Wanted};
+use rankprof_profile::kind::TimerKind;
+use rankprof_profile::statistics::{Quantity, Run, Spread, Statistics, TimerStatistics};
+
+use crate::load::{Selection, Visitor, load};
+use crate::subtree::paths_are_cut;
+
+/// One number of one run, over all ranks. A rank that never ran the timer counts as 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Amount {
+    /// The mean over ranks.
+    pub mean: f64,
+    /// The largest value of a rank.
+    pub max: f64,
+    /// The rank that has it.
+    pub worst: Option<u32>,
+}
+
+impl Amount {
+    /// The amount of a spread over ranks.
+    pub fn of(spread: Spread) -> Self {
+        let spread = spread.with_absent_as_zero();
+        Self {
+            mean: spread.mean(),
+            max: spread.max,
+            worst: spread.worst.map(|worst| worst.rank),
+        }
+    }
+
+    /// What the slowest rank would save if all had the same share.
+    pub fn imbalance(&self) -> f64 {
+        (self.max - self.mean).max(0.0)
+    }
+
+    /// Together with the amount of other ranks.
+    fn joined(self, other: Self) -> Self {
+        let mean = self.mean + other.mean;
+        let larger = if other.max > self.max { other } else { self };
+        Self { mean, ..larger }
+    }
+}
+
+/// What a change in a timer can mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its time is its own doing.
+    Works,
+    /// Its time may be spent waiting for other ranks.
+    MayWait,
+    /// It starts or ends MPI, or runs inside a call that does.
+    OutsideWork,
+}
+
+impl Role {
+    fn of(timer: &Timer) -> Self {
+        let is_boundary = |frame: &str| {
+            let call = frame.trim_end_matches("()");
+            matches!(call, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
+                || matches!(call, "MPI_Session_init" | "MPI_Session_finalize")
+        };
+        let last = timer.frames().last().unwrap_or_default();
+        let is_own_transfer = ["MPI_File_read", "MPI_File_write"]
+            .iter()
+            .any(|call| last.starts_with(call) && !last.contains("_all"));
+        if timer.frames().any(is_boundary) {
+            Self::OutsideWork
+        } else if (timer.is_mpi() && !is_own_transfer) || last == "MPI Collective Sync" {
+            Self::MayWait
+        } else {
+            Self::Works
+        }
+    }
+}
+
+/// One flat timer or call path in one run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    /// Its name and groups in this run.
+    pub timer: Timer,
+    /// What a change in it can mean.
+    pub role: Role,
+    /// Whether some rank stopped measuring it.
+    pub is_throttled: bool,
+    /// The fraction of the ranks that ran it.
+    pub share_of_ranks: f64,
+    /// How often a rank called it.
+    pub calls: Option<Amount>,
+    /// The size of a rank's messages together, as the mean over all ranks.
+    pub bytes: Option<f64>,
+    /// For each metric of the run, or `None` where it is unavailable.
+    pub exclusive: Vec<Option<Amount>>,
+    /// The same with the timers that it started.
+    pub inclusive: Vec<Option<Amount>>,
+}
+
+impl Reading {
+    fn new(timer: &Timer, of: &TimerStatistics, metrics: usize, ranks: u64) -> Self {
+        let amount = |quantity| of.over_ranks(quantity).map(Amount::of);
+        let each_metric =
+            |quantity: fn(usize) -> Quantity| (0..metrics).map(quantity).map(amount).collect();
+        let bytes = of.detail.as_ref().and_then(|detail| detail.bytes);
+        Self {
+            timer: timer.clone(),
+            role: Role::of(timer),
+            is_throttled: timer.is_throttled(),
+            share_of_ranks: (of.over_ranks(Quantity::Calls))
+                .map_or(1.0, |it| it.count as f64 / (it.count + it.absent) as f64),
+            calls: amount(Quantity::Calls),
+            bytes: bytes.map(|bytes| bytes as f64 / ranks as f64),
+            exclusive: each_metric(Quantity::Exclusive),
+            inclusive: each_metric(Quantity::Inclusive),
+        }
+    }
+
+    /// Adds the ranks on which the timer has another name, as it has where it was throttled.
+    pub(super) fn absorb(&mut self, twin: &Self) {
+        let join = |own: &mut Option<Amount>, other: &Option<Amount>| {
+            *own = own.zip(*other).map(|(own, other)| own.joined(other));
+        };
+        self.is_throttled |= twin.is_throttled;
+        self.share_of_ranks += twin.share_of_ranks;
+        self.bytes = self
+            .bytes
+            .into_iter()
+            .chain(twin.bytes)
+            .reduce(|a, b| a + b);
+        join(&mut self.calls, &twin.calls);
+        let own = self.exclusive.iter_mut().chain(&mut self.inclusive);
+        own.zip(twin.exclusive.iter().chain(&twin.inclusive))
+            .for_each(|(own, other)| join(own, other));
+    }
+}
+
+/// One run, reduced over its ranks.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    /// The profile, as the user named it.
+    pub input: PathBuf,
+    /// Its size, gaps and phases.
+    pub run: Run,
+    /// The processor of rank 0.
+    pub cpu: Option<String>,
+    /// What was measured.
+    pub metrics: Vec<String>,
+    /// The flat timers.
+    pub timers: Vec<Reading>,
+    /// The call paths, without their roots.
+    pub paths: Vec<Reading>,
+    /// How many frames the paths keep, if they lack their first ones.
+    pub cut_at: Option<usize>,
+}
+
+impl Sample {
+    /// Reads the selected part of a profile.
+    pub(crate) fn read(input: &Path, selection: &Selection) -> Result<Self> {
+        let mut cpu = CpuOfFirstRank(None);
+        let loaded = load(input, selection, &mut cpu)?;
+        let (definitions, run) = (&loaded.definitions, loaded.statistics.run);
+        let (mut timers, mut paths) = (Vec::new(), Vec::new());
+        for of in &loaded.statistics.timers {
+            let timer = &definitions.timers[of.timer as usize];
+            let list = match timer.kind() {
+                TimerKind::Flat => &mut timers,
+                TimerKind::CallPath => &mut paths,
+                _ => continue,
+            };
+            list.push(Reading::new(
+                timer,
+                of,
+                definitions.metrics.len(),
+                run.ranks,
+            ));
+        }
+        if timers.is_empty() {
+            bail!("{}: the profile has no timers", input.display());
+        }
+        let deepest = paths.iter().map(|path| path.timer.frames().count()).max();
+        Ok(Self {
+            input: input.to_owned(),
+            run,
+            cpu: cpu.0,
+            metrics: definitions.metrics.clone(),
+            timers,
+            paths,
+            cut_at: deepest.filter(|_| paths_are_cut(&definitions.timers)),
+        })
+    }
+
+    /// Reads separate runs. One run given twice would pass for a repeat without any noise.
+    pub(crate) fn read_each(inputs: &[PathBuf], selection: &Selection) -> Result<Vec<Self>> {
+        let mut samples: Vec<Self> = Vec::new();
+        for input in inputs {
+            let sample = Self::read(input, selection)?;
+            let is_same = |it: &&Self| it.run == sample.run && it.timers == sample.timers;
+            if let Some(earlier) = samples.iter().find(is_same) {
+                let (earlier, input) = (earlier.input.display(), input.display());
+                bail!("{earlier} and {input} are the same run; a repeat must be a run of its own");
+            }
+            samples.push(sample);
+        }
+        Ok(samples)
+    }
+
+    /// The size of the job, with the ranks that the profile lacks.
+    pub fn job_ranks(&self) -> u64 {
+        self.run.ranks + self.run.missing_ranks.count()
+    }
+}
+
+struct CpuOfFirstRank(Option<String>);
+
+impl Visitor for CpuOfFirstRank {
+    fn wanted(&self, _: &Statistics) -> Option<Wanted> {
+        Some(Wanted {
+            rank: Some(0),
+            ..Wanted::WITHOUT_TIMERS
+        })
+    }
+
+    fn visit(&mut self, block: &Block) -> Result<()> {
+        if let Some(first) = block.threads.first().filter(|first| first.id.node == 0) {
+            self.0 = first.metadata("CPU Type").map(|cpu| cpu.trim().to_owned());
+        }
+        Ok(())
+    }
+}
