@@ -1,15 +1,15 @@
 //! `analyze select`.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use rankprof_functions::exclusions;
 use rankprof_profile::Timer;
 use rankprof_profile::kind::{TimerKind, is_wall_clock};
 use rankprof_profile::statistics::Quantity;
+use rankprof_profile::whole_file::{Kind, WholeFile};
 
 use crate::load::{Loaded, Selection, load};
 use crate::output::{Unit, counted, warn};
@@ -18,6 +18,10 @@ use crate::view::heading;
 use crate::{Streams, printable};
 
 const FIRST_LINE: &str = "# Suggested by analyze select.\n";
+const SUGGESTION: Kind = Kind {
+    name: "earlier suggestion",
+    recognises: |start| start.starts_with(FIRST_LINE.as_bytes()),
+};
 
 /// How TAU starts the names of timers that have a place in the source and are no functions.
 const NOT_FUNCTIONS: [&str; 4] = ["[", "Loop: ", "OpenMP_", "MPI_"];
@@ -67,7 +71,9 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         return Ok(streams.out.write_all(text.as_bytes())?);
     };
     let shown = path.display().to_string();
-    write(path, &text).with_context(|| shown.clone())?;
+    let mut file = WholeFile::create(path, &[&options.input], SUGGESTION)?;
+    file.write_all(text.as_bytes())?;
+    file.commit()?;
     let (all, shown) = (
         counted(functions.len() as u64, "function"),
         printable(&shown),
@@ -158,16 +164,4 @@ fn reason(usage: &Usage, options: &Options) -> String {
             ""
         }
     )
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    if path.is_file() {
-        let mut start = Vec::new();
-        (File::open(path)?.take(FIRST_LINE.len() as u64)).read_to_end(&mut start)?;
-        ensure!(
-            start.is_empty() || start == FIRST_LINE.as_bytes(),
-            "this exists and is no earlier suggestion; name another output with -o"
-        );
-    }
-    Ok(fs::write(path, text)?)
 }

@@ -50,7 +50,7 @@ pub fn write(mut input: Input, path: &Path) -> Result<Statistics, Error> {
     let statistics = stored.map_or_else(|| collector.finish(), Ok)?;
     let finished = writer.finish(&input.definitions(), &statistics);
     finished.map_err(failed)?;
-    output.commit(path).map_err(failed)?;
+    output.commit().map_err(failed)?;
     Ok(statistics)
 }
 

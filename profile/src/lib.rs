@@ -17,6 +17,7 @@ pub mod statistics;
 mod summary;
 pub mod text;
 pub mod trace;
+pub mod whole_file;
 pub mod xml;
 
 pub use error::Error;
