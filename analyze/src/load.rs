@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rankprof_profile::Definitions;
 use rankprof_profile::input::{Block, Input, Wanted};
-use rankprof_profile::statistics::{Collector, RankSet, Run, RunCollector, Statistics};
+use rankprof_profile::statistics::{Collector, Columns, RankSet, Run, RunCollector, Statistics};
 
 use crate::open::{Damage, open};
 use crate::subtree::Subtree;
@@ -77,14 +77,26 @@ pub struct Loaded {
 }
 
 /// Takes the statistics from the file where it has those asked for, and else from one pass over
-/// the rows.
+/// the rows. A timer and its throttled twin are one timer.
 pub fn load(path: &Path, selection: &Selection, visitor: &mut dyn Visitor) -> Result<Loaded> {
+    let mut loaded = load_as_recorded(path, selection, visitor)?;
+    loaded.statistics.join_twins(&mut loaded.definitions);
+    Ok(loaded)
+}
+
+/// The same, with the twins apart in the statistics, as ParaProf has them.
+pub fn load_as_recorded(
+    path: &Path,
+    selection: &Selection,
+    visitor: &mut dyn Visitor,
+) -> Result<Loaded> {
     let mut input = open(path, selection.damage)?;
     if selection.is_whole()
         && let Some(statistics) = input.stored_statistics()?
     {
         if let Some(wanted) = visitor.wanted(&statistics) {
-            while let Some(block) = input.next_block(wanted)? {
+            while let Some(mut block) = input.next_block(wanted)? {
+                block.join_twins();
                 visitor.visit(&block)?;
             }
         }
@@ -99,22 +111,20 @@ pub fn load(path: &Path, selection: &Selection, visitor: &mut dyn Visitor) -> Re
 
 fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor) -> Result<Loaded> {
     let file = input.path().display().to_string();
-    let in_file = |error: anyhow::Error| error.context(file.clone());
-    let wanted = Wanted {
-        rank: selection.rank,
-        ..Wanted::ALL
-    };
-    let mut subtree = selection.under.as_deref().map(Subtree::new);
     let mut collector = Collector::default();
-    let mut uncut = (selection.thread.is_some() || subtree.is_some()).then(RunCollector::default);
-    while let Some(mut block) = input.next_block(wanted)? {
-        if let Some(uncut) = &mut uncut {
-            uncut.add(&block);
-        }
-        block = selection.cut(block, subtree.as_mut()).map_err(in_file)?;
-        collector.add(&block)?;
-        visitor.visit(&block)?;
-    }
+    let digester = collector.digester();
+    let digest = |block: &mut Block| digester.digest(block, &Columns::of(block));
+    let walked = walk(
+        &mut input,
+        selection,
+        Wanted::ALL,
+        digest,
+        |mut block, digest| {
+            collector.add_digested(&block, digest?);
+            block.join_twins();
+            visitor.visit(&block)
+        },
+    )?;
 
     let mut statistics = collector.finish()?;
     // A summary has no rows, so any other profile need not have its stored statistics decoded.
@@ -131,14 +141,14 @@ fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor)
         ensure!(is_present, "{file}: the profile has no {threads}");
         statistics.run.missing_ranks = RankSet::default();
     }
-    let definitions = match subtree {
-        Some(subtree) => subtree.finish().map_err(in_file)?,
+    let definitions = match walked.subtree {
+        Some(subtree) => subtree.finish().context(file)?,
         None => input.definitions(),
     };
     Ok(Loaded {
         definitions,
         statistics,
-        uncut: uncut.map(RunCollector::finish),
+        uncut: walked.uncut,
     })
 }
 
@@ -151,15 +161,49 @@ pub fn scan<T: Send>(
     map: impl Fn(&Block) -> T + Sync,
     mut fold: impl FnMut(&Block, T) -> Result<()>,
 ) -> Result<()> {
+    let map = |block: &mut Block| {
+        block.join_twins();
+        map(block)
+    };
     let mut input = open(path, selection.damage)?;
+    walk(&mut input, selection, wanted, map, |block, made| {
+        fold(&block, made)
+    })
+    .map(drop)
+}
+
+/// What `--thread` and `--under` leave behind.
+#[derive(Default)]
+struct Walked {
+    subtree: Option<Subtree>,
+    uncut: Option<Run>,
+}
+
+fn walk<T: Send>(
+    input: &mut Input,
+    selection: &Selection,
+    wanted: Wanted,
+    map: impl Fn(&mut Block) -> T + Sync,
+    mut fold: impl FnMut(Block, T) -> Result<()>,
+) -> Result<Walked> {
     let wanted = Wanted {
         rank: selection.rank,
         ..wanted
     };
-    let mut subtree = selection.under.as_deref().map(Subtree::new);
-    while let Some(block) = input.next_block(wanted)? {
-        let block = selection.cut(block, subtree.as_mut())?;
-        fold(&block, map(&block))?;
+    if selection.thread.is_none() && selection.under.is_none() {
+        let map = |mut block| (map(&mut block), block);
+        input.map_blocks(wanted, map, |(made, block)| fold(block, made))?;
+        return Ok(Walked::default());
     }
-    Ok(())
+    let mut subtree = selection.under.as_deref().map(Subtree::new);
+    let mut uncut = RunCollector::default();
+    while let Some(block) = input.next_block(wanted)? {
+        uncut.add(&block);
+        let cut = selection.cut(block, subtree.as_mut());
+        let mut block = cut.with_context(|| input.path().display().to_string())?;
+        let made = map(&mut block);
+        fold(block, made)?;
+    }
+    let uncut = Some(uncut.finish());
+    Ok(Walked { subtree, uncut })
 }

@@ -6,6 +6,10 @@ use std::process::ExitCode;
 use clap::Parser;
 use rankprof_analyze::{Command, Streams, printable};
 
+/// Blocks of ranks come and go by the gigabyte, and the C library would ask the kernel for each.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The status of any failure. 1 is kept for a verdict, such as a regression.
 const FAILURE: u8 = 2;
 

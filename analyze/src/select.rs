@@ -11,7 +11,7 @@ use rankprof_profile::kind::{TimerKind, is_wall_clock};
 use rankprof_profile::statistics::Quantity;
 use rankprof_profile::whole_file::{Kind, WholeFile};
 
-use crate::load::{Loaded, Selection, load};
+use crate::load::{Loaded, Selection, load_as_recorded};
 use crate::output::{Unit, counted, warn};
 use crate::subtree::unthrottled;
 use crate::view::heading;
@@ -63,7 +63,7 @@ struct Usage {
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
-    let loaded = load(&options.input, &Selection::default(), &mut ())?;
+    let loaded = load_as_recorded(&options.input, &Selection::default(), &mut ())?;
     let functions = functions(&loaded).with_context(|| options.input.display().to_string())?;
     warn(streams.warnings, &heading::gaps(&loaded.statistics.run))?;
     let (text, excluded) = suggestion(options, &functions);

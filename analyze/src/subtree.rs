@@ -86,7 +86,7 @@ impl Subtree {
             }
         }
         if self.root.is_none() {
-            self.root = find_root(unthrottled(&self.asked), flat.keys().copied())?;
+            self.root = find_timer(unthrottled(&self.asked), flat.keys().copied())?;
         }
         for timer in &profile.timers[self.targets.len()..] {
             let targets = self.targets_of(timer, &flat);
@@ -171,14 +171,16 @@ pub fn unthrottled(name: &str) -> &str {
 }
 
 /// The timer with this name, or the only one with it before its parameters and source location.
-fn find_root<'a>(
+pub fn find_timer<'a>(
     asked: &str,
     mut names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<Option<String>> {
     if names.clone().any(|name| name == asked) {
         return Ok(Some(asked.to_owned()));
     }
-    let continues = |rest: &str| rest.starts_with('(') || rest.starts_with(" [{");
+    let continues = |rest: &str| {
+        (rest.starts_with('(') || rest.starts_with(" [{")) && !rest.contains(names::PATH_SEPARATOR)
+    };
     let mut matches = (&mut names).filter(|name| name.strip_prefix(asked).is_some_and(continues));
     match (matches.next(), matches.next()) {
         (Some(a), Some(b)) => bail!("{asked:?} may mean {a:?} or {b:?}; give the whole name"),

@@ -1,8 +1,9 @@
-//! The pack's columns, and the way between them and Rust values.
+//! The pack's columns, and their values once they have been read.
+
+use std::borrow::Cow;
 
 use polars::prelude::*;
-use polars_arrow::array::{ListArray, MutableBinaryViewArray, PrimitiveArray, Utf8ViewArray};
-use polars_arrow::offset::Offsets;
+use polars_arrow::array::{Array, ListArray, PrimitiveArray, Utf8ViewArray};
 use polars_arrow::types::NativeType;
 
 pub(super) const THREAD_ID: [&str; 3] = ["node", "context", "thread"];
@@ -38,50 +39,6 @@ pub(super) fn schema(metrics: &[String]) -> Schema {
     schema
 }
 
-pub(super) fn integers<T: NativeType>(
-    name: &str,
-    values: impl Iterator<Item = Option<T>>,
-) -> PolarsResult<Series> {
-    Series::from_arrow(name.into(), PrimitiveArray::from_iter(values).boxed())
-}
-
-/// NaN, the model's unavailable value, becomes null.
-pub(super) fn floats(name: &str, values: impl Iterator<Item = f64>) -> PolarsResult<Series> {
-    let values: Vec<f64> = values.collect();
-    let available = values.iter().map(|value| !value.is_nan()).collect();
-    let array = PrimitiveArray::from_vec(values).with_validity(Some(available));
-    Series::from_arrow(name.into(), array.boxed())
-}
-
-/// Takes each text with the number of rows that repeat it, and stores it once.
-pub(super) fn texts<'a>(
-    name: &str,
-    runs: impl Iterator<Item = (&'a str, usize)>,
-) -> PolarsResult<Series> {
-    let mut array = MutableBinaryViewArray::<str>::new();
-    for (text, rows) in runs {
-        array.extend_constant(rows, Some(text));
-    }
-    Series::from_arrow(name.into(), array.freeze().boxed())
-}
-
-pub(super) fn lists<T: NativeType>(
-    name: &str,
-    lists: impl Iterator<Item = Option<impl Iterator<Item = T>>>,
-) -> PolarsResult<Series> {
-    let (mut items, mut offsets, mut present) = (Vec::new(), Offsets::<i64>::new(), Vec::new());
-    for list in lists {
-        present.push(list.is_some());
-        let before = items.len();
-        items.extend(list.into_iter().flatten());
-        offsets.try_push(items.len() - before)?;
-    }
-    let items = PrimitiveArray::from_vec(items).boxed();
-    let dtype = ListArray::<i64>::default_datatype(items.dtype().clone());
-    let array = ListArray::try_new(dtype, offsets.into(), items, Some(present.into()))?;
-    Series::from_arrow(name.into(), array.boxed())
-}
-
 /// A row group that has been read.
 pub(super) struct Frame(DataFrame);
 
@@ -96,23 +53,42 @@ impl Frame {
         downcast(name, chunks[0].as_any())
     }
 
-    pub(super) fn numbers<T: NativeType>(&self, name: &str) -> PolarsResult<Numbers<'_, T>> {
-        self.array(name).map(Numbers)
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.0.column(name).is_ok()
     }
 
-    pub(super) fn each_of<T: NativeType, const N: usize>(
+    pub(super) fn numbers<T: NativeType>(&self, name: &str) -> PolarsResult<&PrimitiveArray<T>> {
+        self.array(name)
+    }
+
+    /// A column that has no nulls.
+    pub(super) fn whole_numbers(&self, name: &str) -> PolarsResult<&[u32]> {
+        let array = self.numbers(name)?;
+        polars_ensure!(array.null_count() == 0, ComputeError: "a row has no {}", name);
+        Ok(array.values())
+    }
+
+    /// Null becomes NaN, the model's unavailable value.
+    pub(super) fn floats<const N: usize>(
         &self,
         names: [impl AsRef<str>; N],
-    ) -> PolarsResult<[Numbers<'_, T>; N]> {
-        for name in &names {
-            self.numbers::<T>(name.as_ref())?;
+    ) -> PolarsResult<[Cow<'_, [f64]>; N]> {
+        let mut columns = std::array::from_fn(|_| Cow::default());
+        for (column, name) in columns.iter_mut().zip(names) {
+            let array = self.numbers::<f64>(name.as_ref())?;
+            *column = match array.null_count() {
+                0 => Cow::Borrowed(array.values().as_slice()),
+                _ => array
+                    .iter()
+                    .map(|value| *value.unwrap_or(&f64::NAN))
+                    .collect(),
+            };
         }
-        Ok(names.map(|name| self.numbers(name.as_ref()).expect("found above")))
+        Ok(columns)
     }
 
-    pub(super) fn texts(&self, name: &str) -> PolarsResult<impl Iterator<Item = &str>> {
-        let array: &Utf8ViewArray = self.array(name)?;
-        Ok(array.values_iter())
+    pub(super) fn texts(&self, name: &str) -> PolarsResult<&Utf8ViewArray> {
+        self.array(name)
     }
 
     /// A function from a row to its list, which is empty for null.
@@ -132,19 +108,4 @@ impl Frame {
 fn downcast<'a, A: 'static>(name: &str, array: &'a dyn std::any::Any) -> PolarsResult<&'a A> {
     let wrong_type = || polars_err!(SchemaMismatch: "the column {name} has the wrong type");
     array.downcast_ref().ok_or_else(wrong_type)
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Numbers<'a, T: NativeType>(&'a PrimitiveArray<T>);
-
-impl<T: NativeType> Numbers<'_, T> {
-    pub(super) fn get(self, row: usize) -> Option<T> {
-        self.0.get(row)
-    }
-}
-
-impl Numbers<'_, f64> {
-    pub(super) fn or_nan(self, row: usize) -> f64 {
-        self.get(row).unwrap_or(f64::NAN)
-    }
 }

@@ -2,9 +2,12 @@
 
 mod columns;
 mod footer;
+mod group;
 mod output;
+mod pages;
 mod read;
 mod seal;
+mod tables;
 mod write;
 
 use std::path::Path;

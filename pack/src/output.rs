@@ -1,17 +1,16 @@
 //! The file that a pack is written to: it appears whole or not at all.
 
 use std::cell::RefCell;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
 use flate2::Crc;
 
 use rankprof_profile::error::Fault;
-pub(super) use rankprof_profile::whole_file::directory_of;
 use rankprof_profile::whole_file::{Kind, WholeFile};
 
+const NOT_SEEKABLE: &str = "a pack cannot be written to a pipe or device";
 const PACK: Kind = Kind {
     name: "Parquet file",
     recognises: |start| start.starts_with(b"PAR1"),
@@ -21,8 +20,7 @@ const PACK: Kind = Kind {
 pub(super) struct Output(RefCell<State>);
 
 struct State {
-    whole: WholeFile,
-    file: BufWriter<File>,
+    file: WholeFile,
     unchecked: Range<u64>,
     crc: Crc,
 }
@@ -30,11 +28,10 @@ struct State {
 impl Output {
     /// Starts a file that will replace `path`, which may be an earlier pack but nothing else.
     pub(super) fn create(path: &Path, input: &Path) -> Result<Self, Fault> {
-        let whole = WholeFile::create(path, &[input], PACK).map_err(|error| error.message)?;
-        let file = (whole.seekable()).ok_or("a pack cannot be written to a pipe or device")?;
+        let file = WholeFile::create(path, &[input], PACK).map_err(|error| error.message)?;
+        file.seekable().ok_or(NOT_SEEKABLE)?;
         Ok(Self(RefCell::new(State {
-            file: BufWriter::with_capacity(1 << 18, file.try_clone()?),
-            whole,
+            file,
             unchecked: 0..0,
             crc: Crc::new(),
         })))
@@ -50,22 +47,29 @@ impl Output {
     }
 
     pub(super) fn commit(self) -> Result<(), Fault> {
-        let State { whole, file, .. } = self.0.into_inner();
-        super::seal::apply(&file.into_inner()?)?;
-        Ok(whole.commit().map_err(|error| error.message)?)
+        let mut file = self.0.into_inner().file;
+        file.flush().map_err(unnamed)?;
+        super::seal::apply(file.seekable().ok_or(NOT_SEEKABLE)?)?;
+        Ok(file.commit().map_err(|error| error.message)?)
     }
 }
 
 impl Write for &Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let state = &mut *self.0.borrow_mut();
-        let written = state.file.write(bytes)?;
+        let written = state.file.write(bytes).map_err(unnamed)?;
         state.crc.update(&bytes[..written]);
         state.unchecked.end += written as u64;
         Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.borrow_mut().file.flush()
+        self.0.borrow_mut().file.flush().map_err(unnamed)
     }
+}
+
+/// The caller names the file.
+fn unnamed(error: io::Error) -> io::Error {
+    let named = error.downcast::<rankprof_profile::Error>();
+    named.map_or_else(|error| error, |named| io::Error::other(named.message))
 }

@@ -58,6 +58,35 @@ impl From<Histogram> for Stored {
     }
 }
 
+/// Adds up many histograms, which is far quicker than merging them in turn.
+#[derive(Default)]
+pub struct Pool {
+    calls: Vec<u64>,
+    used: Vec<u16>,
+}
+
+impl Pool {
+    pub fn add(&mut self, histogram: &Histogram) {
+        self.calls
+            .resize(self.calls.len().max(usize::from(histogram.last) + 1), 0);
+        for (bucket, calls) in histogram.buckets() {
+            let sum = &mut self.calls[usize::from(bucket)];
+            self.used.extend((*sum == 0).then_some(bucket));
+            *sum = sum.saturating_add(calls);
+        }
+    }
+
+    /// Gives the sum, and starts again.
+    pub fn take(&mut self) -> Histogram {
+        self.used.sort_unstable();
+        let mut sum = Histogram::default();
+        for bucket in self.used.drain(..) {
+            sum.add(bucket, std::mem::take(&mut self.calls[usize::from(bucket)]));
+        }
+        sum
+    }
+}
+
 impl Histogram {
     /// The bucket nearest to a time. Times under a nanosecond share bucket 0.
     pub fn bucket_of(microseconds: f64) -> u16 {

@@ -43,6 +43,8 @@ pub const NAME_BYTES: Limit = Limit::new(1 << 20, "bytes in a name");
 pub const LINE_BYTES: Limit = Limit::new(1 << 24, "bytes in a line");
 /// An element of XML holds all of a thread's rows.
 pub const ELEMENT_BYTES: Limit = Limit::new(1 << 28, "bytes in an element");
+/// The XML of a rank is held whole, as is all that comes before the first rank.
+pub const XML_RANK_BYTES: Limit = Limit::new(1 << 30, "bytes of XML for one rank");
 /// Every row has a value for each.
 pub const METRICS: Limit = Limit::new(256, "metrics");
 /// Timers with call paths, user events and groups, each on their own.

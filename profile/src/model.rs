@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Histogram;
+use crate::histogram::Pool;
 
 /// A profile that is small enough to hold whole, such as one rank's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -131,13 +132,36 @@ pub struct CallDetail {
 impl CallDetail {
     /// Adds the calls of another thread or call path.
     pub fn merge(&mut self, other: &Self) {
+        self.merge_totals(other);
+        self.histogram.merge(&other.histogram);
+    }
+
+    /// The calls of many together, if there is any.
+    pub(crate) fn pooled<'a>(
+        mut all: impl Iterator<Item = &'a Self>,
+        pool: &mut Pool,
+    ) -> Option<Self> {
+        let first = all.next()?;
+        pool.add(&first.histogram);
+        let mut pooled = Self {
+            histogram: Histogram::default(),
+            ..*first
+        };
+        for other in all {
+            pooled.merge_totals(other);
+            pool.add(&other.histogram);
+        }
+        pooled.histogram = pool.take();
+        Some(pooled)
+    }
+
+    fn merge_totals(&mut self, other: &Self) {
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
         self.sum += other.sum;
         if let Some(bytes) = other.bytes {
             self.bytes = Some(self.bytes.unwrap_or(0).saturating_add(bytes));
         }
-        self.histogram.merge(&other.histogram);
     }
 
     /// The mean time of a call.

@@ -16,12 +16,14 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::num::NonZero;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use rustix::fs::{Advice, AtFlags, CWD, Mode, OFlags};
 
 use crate::Error;
 use crate::error::Fault;
@@ -29,6 +31,7 @@ use crate::error::Fault;
 const DRAFT_PREFIX: &str = ".rankprof-draft-";
 /// How much of an existing file tells its kind.
 const START_BYTES: u64 = 4096;
+const WRITE_BACK_BYTES: u64 = 8 << 20;
 const OPEN_FILES: &str = "/proc/self/fd";
 
 /// The files that an output may replace, besides empty ones.
@@ -43,6 +46,8 @@ pub struct Kind {
 /// A buffered file that nobody sees before [`Self::commit`]. Its errors name it.
 pub struct WholeFile {
     out: BufWriter<File>,
+    /// What the kernel has not been asked to write to the disk.
+    unsent: Range<u64>,
     state: State,
     /// As the user gave it.
     shown: PathBuf,
@@ -67,6 +72,7 @@ impl WholeFile {
         let (file, state) = open(path, &target, inputs, kind).map_err(|f| Error::new(path, f))?;
         Ok(Self {
             out: BufWriter::with_capacity(1 << 16, file),
+            unsent: 0..0,
             state,
             shown: path.to_owned(),
             target,
@@ -124,7 +130,16 @@ impl WholeFile {
 
 impl Write for WholeFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out.write(bytes).map_err(|cause| self.named(cause))
+        let written = self.out.write(bytes).map_err(|cause| self.named(cause))?;
+        self.unsent.end += written as u64;
+        let length = self.unsent.end - self.unsent.start;
+        if length >= WRITE_BACK_BYTES {
+            // On fresh pages this advice only starts the disk, so that the commit waits less.
+            let (start, length) = (self.unsent.start, NonZero::new(length));
+            let _ = rustix::fs::fadvise(self.out.get_ref(), start, length, Advice::DontNeed);
+            self.unsent.start = self.unsent.end;
+        }
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -11,6 +11,7 @@ use crate::output::{Cell, Table, Unit, counted};
 use crate::subtree::{CUT_CALL_PATHS, paths_are_cut};
 
 const MOST_NOTES: usize = 10;
+const MOST_PARTLY_THROTTLED: usize = 3;
 const MOST_RANK_RUNS: usize = 16;
 /// The percentage of the wall time above which overhead gets a warning.
 const HARMLESS_OVERHEAD: f64 = 10.0;
@@ -149,10 +150,26 @@ pub(super) fn warnings(context: &Context) -> Vec<String> {
         let timers = counted(throttled, "throttled timer");
         warnings.push(format!("{timers}: later calls count as the caller's time."));
     }
+    warnings.extend(partly_throttled(context));
     if context.options.show == View::Tree && paths_are_cut(&context.definitions.timers) {
         warnings.push(CUT_CALL_PATHS.to_owned());
     }
     warnings
+}
+
+/// Such a timer's values differ between ranks for no fault of the program's.
+fn partly_throttled(context: &Context) -> Vec<String> {
+    let all = &context.statistics.partly_throttled;
+    let notes = all.iter().take(MOST_PARTLY_THROTTLED).map(|timer| {
+        let name = &context.definitions.timers[timer.twins.plain as usize].name;
+        format!(
+            "{name} is throttled on {} only, so its values are too low there.",
+            named(&timer.ranks)
+        )
+    });
+    let more = all.len().saturating_sub(MOST_PARTLY_THROTTLED) as u64;
+    let more = (more > 0).then(|| format!("The same holds for {}.", counted(more, "other timer")));
+    notes.chain(more).collect()
 }
 
 pub(super) fn is_whole_run(row: &[Cell]) -> bool {

@@ -8,6 +8,7 @@ pub mod expression;
 pub mod heading;
 mod hotspots;
 mod metadata;
+mod one_timer;
 mod pairs;
 mod sampling;
 mod timers;
@@ -25,7 +26,7 @@ use rankprof_profile::{Definitions, Timer};
 use self::arrange::Arrangement;
 use crate::Streams;
 use crate::charts::Population;
-use crate::load::{Loaded, Selection, Visitor, load};
+use crate::load::{Loaded, Selection, Visitor, load, load_as_recorded};
 use crate::output::{Cell, Format, Report, Unit};
 
 /// The arguments of `analyze view`.
@@ -36,7 +37,11 @@ pub struct Options {
     /// What to show
     #[arg(long, value_enum, value_name = "VIEW", default_value_t = View::Summary)]
     #[arg(default_value_if("derive", ArgPredicate::IsPresent, "derived"))]
+    #[arg(default_value_if("timer", ArgPredicate::IsPresent, "ranks"))]
     show: View,
+    /// Show this timer or call path on each rank
+    #[arg(long, value_name = "TIMER")]
+    timer: Option<String>,
     /// How to write it
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
@@ -72,6 +77,8 @@ enum View {
     Phases,
     /// The flat timers
     Timers,
+    /// The timer that --timer names, on each rank
+    Ranks,
     /// The call tree
     Tree,
     /// The call paths, as a list
@@ -127,6 +134,10 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         options.derive.is_empty() || options.show == View::Derived,
         "--derive has a view of its own; leave out --show"
     );
+    ensure!(
+        options.timer.is_some() == (options.show == View::Ranks),
+        "--show ranks needs --timer, which goes with no other view; --filter selects rows"
+    );
     let mut tallies = derived::Tallies::new(options);
     let mut by_role = tree::ThreadsByRole::default();
     let mut pairs = pairs::Heaviest::new(options);
@@ -140,7 +151,11 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         View::Hotspots | View::Samples => &mut sampling,
         _ => &mut (),
     };
-    let loaded = load(&options.input, &options.selection, visitor)?;
+    let is_list = matches!(options.show, View::Summary | View::Timers);
+    let loaded = match options.format.for_data() {
+        Some(_) if is_list => load_as_recorded(&options.input, &options.selection, visitor)?,
+        _ => load(&options.input, &options.selection, visitor)?,
+    };
     let context = Context::new(options, &loaded, sampling)?;
 
     let tables = match options.show {
@@ -155,6 +170,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         }
         View::Phases => vec![heading::phases(&context)],
         View::Timers => vec![timers::table(&context, Some(TimerKind::Flat))?],
+        View::Ranks => one_timer::tables(&context)?,
         View::Tree => vec![tree::table(&context, by_role)?],
         View::Paths => vec![timers::table(&context, Some(TimerKind::CallPath))?],
         View::Hotspots => vec![hotspots::table(&context)?],

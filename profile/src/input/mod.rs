@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::error::Fault;
 use crate::parallel::InOrder;
-use crate::statistics::{Collector, Statistics};
+use crate::statistics::{Collector, Columns, Statistics};
 use crate::{Definitions, Error, Profile, ThreadProfile};
 
 /// Whole ranks, few enough to hold in memory.
@@ -200,9 +200,12 @@ impl Input {
             return Ok(stored);
         }
         let mut collector = Collector::default();
-        while let Some(block) = self.next_block(Wanted::ALL)? {
-            collector.add(&block)?;
-        }
+        let digester = collector.digester();
+        let digest = |block: Block| (digester.digest(&block, &Columns::of(&block)), block);
+        self.map_blocks(Wanted::ALL, digest, |(digest, block)| {
+            collector.add_digested(&block, digest?);
+            Ok::<_, Error>(())
+        })?;
         self.stored_statistics()?
             .map_or_else(|| collector.finish(), Ok)
     }

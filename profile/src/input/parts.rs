@@ -195,7 +195,7 @@ impl Joined {
     }
 }
 
-fn renumber(thread: &mut ThreadProfile, ids: &Renumbering, metrics: usize) {
+pub(crate) fn renumber(thread: &mut ThreadProfile, ids: &Renumbering, metrics: usize) {
     let mut rows: Vec<_> = thread
         .rows()
         .map(|(row, values)| (row.clone(), values))

@@ -1,25 +1,88 @@
 //! Computes statistics from blocks of ranks.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::{env, io};
 
+use rayon::prelude::*;
+
 use super::run::RunCollector;
-use super::spill::SpillingLists;
-use super::spread::Point;
-use super::{EventStatistics, Run, Spread, Statistics, TimerStatistics, finite, lanes};
+use super::shelf::{Shelf, Stored};
+use super::values::{Owner, TimerValues};
+use super::{
+    Columns, EventStatistics, PartlyThrottled, RankSet, Run, Statistics, TimerStatistics, Twins,
+    finite, lanes,
+};
+use crate::histogram::Pool;
 use crate::input::Block;
-use crate::{CallDetail, Error, EventRow, ThreadProfile};
+use crate::{CallDetail, Definitions, Error, EventRow};
+
+/// Timers are taken from the shelf until they have this many rows together.
+const BATCH_ROWS: usize = 1 << 15;
 
 /// Takes blocks and gives their [`Statistics`], in bounded memory.
 pub struct Collector {
+    digester: Digester,
+    definitions: Arc<Definitions>,
     run: RunCollector,
-    /// For each timer, a record for each thread: the rank, the lane, then every quantity.
-    records: SpillingLists,
-    record_length: usize,
+    stored: Vec<Stored>,
+    /// For each timer, how many threads ran it.
+    rows: Vec<usize>,
     details: Vec<Option<CallDetail>>,
     events: BTreeMap<u32, EventStatistics>,
-    scratch: PathBuf,
+}
+
+/// Does the part of a [`Collector`]'s work that any thread can do, on blocks in any order.
+#[derive(Clone)]
+pub struct Digester(Arc<Shelf>);
+
+/// What a [`Digester`] makes of a block.
+pub struct Digest {
+    stored: Stored,
+    /// Each timer that has rows, how many, and their single calls together.
+    timers: Vec<(u32, usize, Option<Box<CallDetail>>)>,
+}
+
+impl Digester {
+    /// Takes a block and its columns.
+    pub fn digest(&self, block: &Block, columns: &Columns) -> Result<Digest, Error> {
+        let stored = self.0.store(columns, owners_of(block));
+        let stored = stored.map_err(|cause| self.error(&cause))?;
+        let mut rows = block.threads.iter().flat_map(|thread| &thread.timers);
+        let mut pool = rows.any(|row| row.detail.is_some()).then(Pool::default);
+        let timers = columns.runs().map(|(timer, rows)| {
+            let details = columns.origins[rows.clone()].iter();
+            let details = details.filter_map(|origin| origin.row_in(block).detail.as_deref());
+            let pooled = (pool.as_mut()).and_then(|pool| CallDetail::pooled(details, pool));
+            (timer, rows.len(), pooled.map(Box::new))
+        });
+        let timers = timers.collect();
+        Ok(Digest { stored, timers })
+    }
+
+    fn error(&self, cause: &io::Error) -> Error {
+        Error::new(
+            &self.0.directory,
+            format!("cannot keep temporary data: {cause}"),
+        )
+    }
+}
+
+fn owners_of(block: &Block) -> Vec<Owner> {
+    let mut owners = Vec::with_capacity(block.threads.len());
+    for threads in block.ranks() {
+        let (first, rank) = (owners.len(), threads[0].id.node);
+        owners.resize(first + threads.len(), Owner { rank, lane: 0 });
+        for (members, lane) in lanes::of(threads).into_iter().zip(0..) {
+            for member in members {
+                let place = threads.partition_point(|thread| thread.id < member.id);
+                owners[first + place].lane = lane;
+            }
+        }
+    }
+    owners
 }
 
 impl Default for Collector {
@@ -29,55 +92,45 @@ impl Default for Collector {
 }
 
 impl Collector {
-    /// A collector that keeps the values of a large job in nameless files in this directory.
+    /// A collector that keeps the values of a large job in a nameless file in this directory.
     pub fn with_scratch(scratch: PathBuf) -> Self {
         Self {
+            digester: Digester(Arc::new(Shelf::new(scratch))),
+            definitions: Arc::default(),
             run: RunCollector::default(),
-            records: SpillingLists::default(),
-            record_length: 0,
+            stored: Vec::new(),
+            rows: Vec::new(),
             details: Vec::new(),
             events: BTreeMap::new(),
-            scratch,
         }
+    }
+
+    /// What prepares blocks for [`Self::add_digested`].
+    pub fn digester(&self) -> Digester {
+        self.digester.clone()
     }
 
     /// Adds ranks that no earlier block had.
     pub fn add(&mut self, block: &Block) -> Result<(), Error> {
+        let digest = self.digester.digest(block, &Columns::of(block))?;
+        self.add_digested(block, digest);
+        Ok(())
+    }
+
+    /// The same, with most of the work done already.
+    pub fn add_digested(&mut self, block: &Block, digest: Digest) {
         self.run.add(block);
-        self.record_length = 4 + 2 * block.definitions.metrics.len();
-        self.details.resize(block.definitions.timers.len(), None);
-        for threads in block.ranks() {
-            for (threads, lane) in lanes::of(threads).into_iter().zip(0..) {
-                threads
-                    .iter()
-                    .for_each(|thread| self.add_timers(thread, lane));
-            }
+        self.definitions = Arc::clone(&block.definitions);
+        self.rows.resize(self.definitions.timers.len(), 0);
+        self.details.resize(self.definitions.timers.len(), None);
+        self.stored.push(digest.stored);
+        for (timer, rows, detail) in digest.timers {
+            self.rows[timer as usize] += rows;
+            merge_detail(&mut self.details[timer as usize], detail.as_deref());
         }
         for thread in &block.threads {
             for row in thread.events.iter().filter(|row| row.count > 0.0) {
                 self.add_event(row);
-            }
-        }
-        let spilled = self.records.spill_if_full(&self.scratch);
-        spilled.map_err(|cause| scratch_error(&self.scratch, &cause))
-    }
-
-    fn add_timers(&mut self, thread: &ThreadProfile, lane: u32) {
-        let mut record = Vec::with_capacity(self.record_length);
-        for (row, values) in thread.rows() {
-            record.clear();
-            record.extend([
-                thread.id.node.into(),
-                lane.into(),
-                row.calls,
-                row.subroutines,
-            ]);
-            record.extend(values.iter().flat_map(|v| [v.exclusive, v.inclusive]));
-            self.records.append(row.timer as usize, &record);
-            match (&mut self.details[row.timer as usize], row.detail.as_deref()) {
-                (Some(all), Some(detail)) => all.merge(detail),
-                (first @ None, detail) => *first = detail.cloned(),
-                (Some(_), None) => {}
             }
         }
     }
@@ -103,58 +156,88 @@ impl Collector {
     }
 
     /// The statistics of all blocks.
-    pub fn finish(self) -> Result<Statistics, Error> {
-        let run = self.run.finish();
-        let mut timers = Vec::new();
-        for ((timer, records), detail) in (0..).zip(self.records.into_lists()).zip(self.details) {
-            let records = records.map_err(|cause| scratch_error(&self.scratch, &cause))?;
-            if !records.is_empty() {
-                timers.push(TimerStatistics {
-                    timer,
-                    detail,
-                    ..spreads_of(&records, self.record_length, &run)
-                });
+    pub fn finish(mut self) -> Result<Statistics, Error> {
+        let run = std::mem::take(&mut self.run).finish();
+        let of_batch = |timers: Range<usize>| {
+            let values = self.values_of(timers.clone())?;
+            let ran = timers
+                .zip(values)
+                .filter(|(_, values)| !values.owners.is_empty());
+            Ok(ran
+                .map(|(timer, values)| self.statistics_of(timer, &values, &run))
+                .collect())
+        };
+        let batches = self.batches();
+        // Starting threads would take longer than a small profile does.
+        let timers: Result<Vec<Vec<_>>, Error> = match batches.len() {
+            ..=1 => batches.into_iter().map(of_batch).collect(),
+            _ => batches.into_par_iter().map(of_batch).collect(),
+        };
+        let mut pairs = Twins::among(&self.definitions.timers);
+        pairs.retain(|twins| {
+            [twins.plain, twins.throttled]
+                .iter()
+                .all(|&at| self.rows[at as usize] > 0)
+        });
+        let joined = pairs.into_iter().map(|twins| self.joined(twins, &run));
+        Ok(Statistics {
+            partly_throttled: joined.collect::<Result<_, _>>()?,
+            timers: timers?.into_iter().flatten().collect(),
+            events: self.events.into_values().collect(),
+            run,
+        })
+    }
+
+    fn batches(&self) -> Vec<Range<usize>> {
+        let (mut batches, mut start, mut rows) = (Vec::new(), 0, 0);
+        for (timer, own_rows) in self.rows.iter().enumerate() {
+            rows += own_rows;
+            if rows >= BATCH_ROWS || timer + 1 == self.rows.len() {
+                batches.push(start..timer + 1);
+                (start, rows) = (timer + 1, 0);
             }
         }
-        Ok(Statistics {
-            run,
-            timers,
-            events: self.events.into_values().collect(),
+        batches
+    }
+
+    fn values_of(&self, timers: Range<usize>) -> Result<Vec<TimerValues>, Error> {
+        let quantities = 2 + 2 * self.definitions.metrics.len();
+        let empty = |&rows| TimerValues::with_room(rows, quantities);
+        let mut values: Vec<_> = self.rows[timers.clone()].iter().map(empty).collect();
+        for block in &self.stored {
+            let read = block.read_into(timers.start as u32, &mut values);
+            read.map_err(|cause| self.digester.error(&cause))?;
+        }
+        Ok(values)
+    }
+
+    /// This runs on all cores, and sees all of a timer's values.
+    fn statistics_of(&self, timer: usize, values: &TimerValues, run: &Run) -> TimerStatistics {
+        TimerStatistics {
+            detail: self.details[timer].clone(),
+            ..values.statistics(timer as u32, run)
+        }
+    }
+
+    fn joined(&self, twins: Twins, run: &Run) -> Result<PartlyThrottled, Error> {
+        let [plain, throttled] = [twins.plain, twins.throttled].map(|timer| timer as usize);
+        let values_of = |timer| Ok(self.values_of(timer..timer + 1)?.remove(0));
+        let cut_short: TimerValues = values_of(throttled)?;
+        let ranks = RankSet::of(cut_short.owners.iter().map(|owner| owner.rank).collect());
+        let mut joined = self.statistics_of(plain, &values_of(plain)?.joined(cut_short), run);
+        merge_detail(&mut joined.detail, self.details[throttled].as_ref());
+        Ok(PartlyThrottled {
+            twins,
+            ranks,
+            joined,
         })
     }
 }
 
-fn spreads_of(records: &[f64], record_length: usize, run: &Run) -> TimerStatistics {
-    let records: Vec<&[f64]> = records.chunks(record_length).collect();
-    let absent_threads = run.threads - records.len() as u64;
-    let absent_ranks = run.ranks - records.chunk_by(|a, b| a[0] == b[0]).count() as u64;
-    let mut statistics = TimerStatistics {
-        ranks: run.is_threaded().then(Vec::new),
-        ..TimerStatistics::default()
-    };
-    let mut points = Vec::with_capacity(records.len());
-    for quantity in 2..record_length {
-        points.clear();
-        points.extend(records.iter().filter_map(|record| {
-            let (rank, value) = (record[0] as u32, finite(record[quantity])?);
-            Some(Point { rank, value })
-        }));
-        let over_threads = Spread::over_threads(&points, absent_threads);
-        statistics.threads.push(over_threads);
-        if let Some(ranks) = &mut statistics.ranks {
-            points.clear();
-            let lanes = records.chunk_by(|a, b| a[..2] == b[..2]);
-            points.extend(lanes.filter_map(|lane| {
-                let values = lane.iter().filter_map(|record| finite(record[quantity]));
-                let (rank, value) = (lane[0][0] as u32, values.reduce(|a, b| a + b)?);
-                Some(Point { rank, value })
-            }));
-            ranks.push(Spread::over_ranks(&points, absent_ranks));
-        }
+fn merge_detail(all: &mut Option<CallDetail>, more: Option<&CallDetail>) {
+    match (all, more) {
+        (Some(all), Some(more)) => all.merge(more),
+        (first @ None, more) => *first = more.cloned(),
+        (Some(_), None) => {}
     }
-    statistics
-}
-
-fn scratch_error(directory: &Path, cause: &io::Error) -> Error {
-    Error::new(directory, format!("cannot keep temporary data: {cause}"))
 }

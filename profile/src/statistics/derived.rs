@@ -82,6 +82,7 @@ pub(crate) fn from_derived(
         },
         timers,
         events: events.collect(),
+        ..Statistics::default()
     })
 }
 

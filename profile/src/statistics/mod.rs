@@ -2,20 +2,25 @@
 //! part of its format.
 
 mod collector;
+mod columns;
 mod derived;
 pub mod lanes;
 mod phases;
 mod run;
-mod spill;
+mod shelf;
 mod spread;
+mod throttled;
+mod values;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::collector::Collector;
+pub use self::collector::{Collector, Digest, Digester};
+pub use self::columns::{Columns, Origin};
 pub(crate) use self::derived::from_derived;
 pub use self::phases::Phases;
 pub use self::run::{Note, RankSet, Run, RunCollector};
 pub use self::spread::{Spread, Worst};
+pub use self::throttled::{PartlyThrottled, Twins};
 use crate::CallDetail;
 
 /// All that can be said about a profile without its rows.
@@ -27,6 +32,9 @@ pub struct Statistics {
     pub timers: Vec<TimerStatistics>,
     /// Each user event that some thread recorded, in the order of the definitions.
     pub events: Vec<EventStatistics>,
+    /// The timers that are also in `timers` as a throttled twin.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub partly_throttled: Vec<PartlyThrottled>,
 }
 
 /// One of the numbers in a timer row.

@@ -59,7 +59,10 @@ impl Spread {
         let mean = (total / count).clamp(min, worst.value);
         let mut values: Vec<f64> = points.iter().map(|point| point.value).collect();
         let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        let median = median_with_zeros(&mut values, 0);
+        let median = match min == worst.value {
+            true => min,
+            false => median_with_zeros(&mut values, 0),
+        };
         (total.is_finite() && squares.is_finite()).then(|| Self {
             count: points.len() as u64,
             total,
@@ -123,12 +126,27 @@ impl Spread {
 fn median_with_zeros(values: &mut [f64], zeros: usize) -> f64 {
     let count = values.len() + zeros;
     let negatives = values.iter().filter(|&&value| value < 0.0).count();
-    let mut nth = |n: usize| match n {
-        _ if n < negatives => *values.select_nth_unstable_by(n, f64::total_cmp).1,
-        _ if n < negatives + zeros => 0.0,
-        _ => *values.select_nth_unstable_by(n - zeros, f64::total_cmp).1,
+    let place_of = |n: usize| match n {
+        _ if n < negatives => Some(n),
+        _ if n < negatives + zeros => None,
+        _ => Some(n - zeros),
     };
-    nth((count - 1) / 2).midpoint(nth(count / 2))
+    let mut select = |place| {
+        values
+            .select_nth_unstable_by(place, f64::total_cmp)
+            .1
+            .to_owned()
+    };
+    match [(count - 1) / 2, count / 2].map(place_of) {
+        [Some(lower), Some(upper)] if lower < upper => {
+            let upper_value = select(upper);
+            let lower_value = values[..upper].iter().copied().fold(f64::MIN, f64::max);
+            lower_value.midpoint(upper_value)
+        }
+        [Some(middle), Some(_)] => select(middle),
+        [Some(only), None] | [None, Some(only)] => select(only) / 2.0,
+        [None, None] => 0.0,
+    }
 }
 
 #[cfg(test)]

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use crate::error::Fault;
-use crate::{Definitions, Timer};
+use crate::input::parts::renumber;
+use crate::{Definitions, Renumbering, ThreadProfile, Timer, limits};
 
 /// Metrics, timers and user events each count their ids apart.
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ impl Space {
 }
 
 /// The ids that hold for one thread, or for all.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ids([FxHashMap<u32, u32>; 3]);
 
 impl Ids {
@@ -34,13 +35,14 @@ impl Ids {
     }
 }
 
-/// Every name in the file, once.
-#[derive(Default)]
+/// Every name in the file, once. A copy is cheap until it gains a name.
+#[derive(Clone, Default)]
 pub(super) struct Names {
     pub(super) definitions: Arc<Definitions>,
     /// Set once rows have been read, since each holds a value for every metric.
     pub(super) metrics_fixed: bool,
-    positions: [HashMap<String, u32>; 3],
+    positions: Arc<[HashMap<String, u32>; 3]>,
+    bytes: usize,
 }
 
 impl Names {
@@ -57,7 +59,7 @@ impl Names {
                 }
             };
             let id: u32 = cursor.attribute(&tag, "id")?;
-            let (mut name, mut groups) = (None, String::new());
+            let (mut name, mut groups) = (None, "".into());
             while let Some(field) = cursor.child()? {
                 match field.name() {
                     "name" => name = Some(cursor.text()?),
@@ -77,19 +79,51 @@ impl Names {
         Ok(())
     }
 
-    fn position_of(&mut self, space: Space, name: &str, groups: &str) -> Result<u32, Fault> {
-        let positions = &mut self.positions[space as usize];
-        if let Some(&known) = positions.get(name) {
-            return Ok(known);
+    /// Learns the names of a span, which began as a copy of the head's, and renumbers its threads.
+    pub(super) fn adopt(
+        &mut self,
+        span: &Self,
+        threads: &mut [ThreadProfile],
+    ) -> Result<(), Fault> {
+        if !Arc::ptr_eq(&self.definitions, &span.definitions) {
+            let (theirs, mut ids) = (&span.definitions, Renumbering::default());
+            for name in &theirs.metrics {
+                ids.metrics.push(self.position_of(Space::Metric, name, "")?);
+            }
+            for Timer { name, groups } in &theirs.timers {
+                ids.timers
+                    .push(self.position_of(Space::Timer, name, groups)?);
+            }
+            for name in &theirs.events {
+                ids.events.push(self.position_of(Space::Event, name, "")?);
+            }
+            for thread in threads {
+                renumber(thread, &ids, self.definitions.metrics.len());
+            }
         }
-        let position = u32::try_from(positions.len())?;
-        let (name, groups) = (name.to_owned(), groups.to_owned());
-        positions.insert(name.clone(), position);
-        let definitions = Arc::make_mut(&mut self.definitions);
-        match space {
-            Space::Metric if self.metrics_fixed => {
+        self.metrics_fixed = true;
+        Ok(())
+    }
+
+    fn position_of(&mut self, space: Space, name: &str, groups: &str) -> Result<u32, Fault> {
+        let known = &self.positions[space as usize];
+        if let Some(&position) = known.get(name) {
+            return Ok(position);
+        }
+        if matches!(space, Space::Metric) {
+            limits::METRICS.check(known.len() + 1)?;
+            if self.metrics_fixed {
                 return Err(format!("the first thread did not measure the metric {name}").into());
             }
+        }
+        let position = limits::NAMES.check(known.len())? as u32;
+        let bytes =
+            limits::NAME_BYTES.check(name.len())? + limits::NAME_BYTES.check(groups.len())?;
+        self.bytes = limits::ALL_NAME_BYTES.check(self.bytes + bytes)?;
+        let (name, groups) = (name.to_owned(), groups.to_owned());
+        Arc::make_mut(&mut self.positions)[space as usize].insert(name.clone(), position);
+        let definitions = Arc::make_mut(&mut self.definitions);
+        match space {
             Space::Metric => definitions.metrics.push(name),
             Space::Timer => definitions.timers.push(Timer { name, groups }),
             Space::Event => definitions.events.push(name),

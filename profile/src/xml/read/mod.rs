@@ -2,222 +2,168 @@
 
 mod cursor;
 mod ids;
+mod parse;
+mod pieces;
 mod rows;
+#[cfg(test)]
+mod tests;
+mod words;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::VecDeque;
 use std::io::Read;
-use std::mem;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use self::cursor::{Cursor, Tag};
-use self::ids::{Ids, Names};
-use self::rows::Scope;
-use crate::error::{Fault, check_version};
+use self::cursor::fault_at;
+use self::ids::Names;
+use self::parse::{Head, Parsed, parse};
+use self::pieces::{Piece, Pieces};
+use crate::error::Fault;
 use crate::input::{Block, Source, Wanted};
+use crate::parallel::InOrder;
 use crate::statistics::{self, Statistics};
-use crate::{Definitions, ThreadId, ThreadProfile};
+use crate::{Definitions, ThreadProfile};
 
-/// A block ends with the rank that brings it to this many rows. Blocks become a pack's row groups.
-const BLOCK_ROWS: usize = 1 << 18;
-
-/// A thread of the block in progress, to which later elements may still add.
-struct OpenThread {
-    profile: ThreadProfile,
-    ids: Ids,
-    has_rows: bool,
-}
+type Outcome = Result<Parsed, Fault>;
 
 pub(crate) struct XmlReader {
-    cursor: Cursor,
+    pieces: Pieces,
+    head: Option<Arc<Head>>,
+    parsing: InOrder<Vec<Outcome>>,
+    parsed: VecDeque<Outcome>,
+    /// The head's names, and those that ranks have added.
     names: Names,
-    shared_ids: Ids,
-    /// By the file's own key for each.
-    open: BTreeMap<String, OpenThread>,
-    open_ranks: FxHashSet<u32>,
-    open_rows: usize,
-    closed_ranks: FxHashSet<u32>,
-    /// Kept only while no thread has rows: then they are all that the file has.
-    derived: HashMap<String, ThreadProfile>,
+    ranks: FxHashSet<u32>,
     summary: Option<Statistics>,
-    is_ours: bool,
-    is_unified: bool,
-    has_rows: bool,
-    ended: bool,
+    is_damaged: bool,
 }
 
 impl XmlReader {
     pub(crate) fn new(text: Box<dyn Read + Send>) -> Self {
         Self {
-            cursor: Cursor::new(text),
+            pieces: Pieces::new(text),
+            head: None,
+            parsing: InOrder::default(),
+            parsed: VecDeque::new(),
             names: Names::default(),
-            shared_ids: Ids::default(),
-            open: BTreeMap::new(),
-            open_ranks: FxHashSet::default(),
-            open_rows: 0,
-            closed_ranks: FxHashSet::default(),
-            derived: HashMap::new(),
+            ranks: FxHashSet::default(),
             summary: None,
-            is_ours: false,
-            is_unified: false,
-            has_rows: false,
-            ended: false,
+            is_damaged: false,
         }
     }
 
-    /// Reads one child of a root. A thread of a new rank may complete a block.
-    fn element(&mut self, tag: &Tag) -> Result<Option<Block>, Fault> {
-        match tag.name() {
-            "profile_xml" => {}
-            "rankprof" => {
-                let version: String = self.cursor.attribute(tag, "format")?;
-                check_version(&version, super::FORMAT_VERSION)?;
-                self.is_ours = true;
-                self.cursor.skip()?;
-            }
-            "definitions" => self.read_definitions(tag)?,
-            "thread" => return self.read_thread(tag),
-            "profile" => self.read_profile(tag)?,
-            name if name.ends_with("derivedprofile") && !self.has_rows => self.read_derived(tag)?,
-            _ => self.cursor.skip()?,
-        }
-        Ok(None)
-    }
-
-    fn read_definitions(&mut self, tag: &Tag) -> Result<(), Fault> {
-        let key: String = self.cursor.attribute(tag, "thread")?;
-        let ids = if key != "*" {
-            &mut declared(&mut self.open, &key, &self.cursor)?.ids
-        } else if self.is_unified && self.has_rows {
-            return Err(self.cursor.fault("a second profile starts in the file"));
-        } else {
-            self.is_unified = true;
-            &mut self.shared_ids
+    fn read_head(&mut self) -> Result<(), Fault> {
+        let Some(piece) = self.pieces.head() else {
+            return Ok(());
         };
-        self.names.read(&mut self.cursor, ids)
-    }
-
-    fn read_thread(&mut self, tag: &Tag) -> Result<Option<Block>, Fault> {
-        let key: String = self.cursor.attribute(tag, "id")?;
-        let id = ThreadId {
-            node: self.cursor.attribute(tag, "node")?,
-            context: self.cursor.attribute(tag, "context")?,
-            thread: self.cursor.attribute(tag, "thread")?,
-        };
-        if self.closed_ranks.contains(&id.node) {
-            let cause = format!("rank {} appears again after other ranks", id.node);
-            return Err(self.cursor.fault(cause));
+        let parsed = parse(&piece.whole(), None)?;
+        self.names = parsed.head.names.clone();
+        self.head = Some(Arc::new(parsed.head.clone()));
+        if piece.whole().is_last || !parsed.threads.is_empty() {
+            self.parsed.push_back(Ok(parsed));
         }
-        let is_complete = self.open_rows >= BLOCK_ROWS && !self.open_ranks.contains(&id.node);
-        let complete = is_complete.then(|| self.close_block()).transpose()?;
-
-        let mut metadata = read_metadata(&mut self.cursor)?;
-        self.open_rows += 1 + metadata.len();
-        self.open_ranks.insert(id.node);
-        let thread = self.open.entry(key).or_insert_with(|| OpenThread {
-            profile: ThreadProfile {
-                id,
-                ..ThreadProfile::default()
-            },
-            ids: Ids::default(),
-            has_rows: false,
-        });
-        if thread.profile.id != id {
-            return Err(self.cursor.fault("two threads have the same id"));
-        }
-        // TAU declares rank 0 a second time, to add a few entries to its metadata.
-        metadata.retain(|entry| !thread.profile.metadata.contains(entry));
-        thread.profile.metadata.append(&mut metadata);
-        Ok(complete)
-    }
-
-    /// A thread's later profile replaces the earlier one, as snapshots are cumulative.
-    fn read_profile(&mut self, tag: &Tag) -> Result<(), Fault> {
-        let key: String = self.cursor.attribute(tag, "thread")?;
-        let thread = declared(&mut self.open, &key, &self.cursor)?;
-        let scope = Scope {
-            own: &thread.ids,
-            shared: &self.shared_ids,
-            metrics: self.names.definitions.metrics.len(),
-        };
-        rows::read(&mut self.cursor, scope, &mut thread.profile)?;
-        self.open_rows += thread.profile.timers.len() + thread.profile.events.len();
-        (thread.has_rows, self.has_rows) = (true, true);
-        self.names.metrics_fixed = true;
         Ok(())
     }
 
-    fn read_derived(&mut self, tag: &Tag) -> Result<(), Fault> {
-        let entity = self.cursor.attribute(tag, "derivedentity")?;
-        let scope = Scope {
-            own: &self.shared_ids,
-            shared: &self.shared_ids,
-            metrics: self.names.definitions.metrics.len(),
-        };
-        self.names.metrics_fixed = true;
-        let entity = self.derived.entry(entity).or_default();
-        rows::read(&mut self.cursor, scope, entity)
-    }
-
-    fn close_block(&mut self) -> Result<Block, Fault> {
-        self.closed_ranks.extend(self.open_ranks.drain());
-        self.open_rows = 0;
-        self.names.metrics_fixed = true;
-        if self.names.definitions.metrics.is_empty() {
-            return Err(self.cursor.fault("the file defines no metric"));
-        }
-        let mut threads = Vec::with_capacity(self.open.len());
-        for (key, thread) in mem::take(&mut self.open) {
-            if self.has_rows && !thread.has_rows {
-                return Err(self.cursor.fault(format!("thread {key} has no <profile>")));
+    fn next_outcome(&mut self) -> Option<Outcome> {
+        while self.parsed.is_empty() {
+            let head = self.head.as_ref()?;
+            while self.parsing.has_room()
+                && let Some(piece) = self.pieces.ranks()
+            {
+                let head = Arc::clone(head);
+                self.parsing.start(move || parse_ranks(&piece, &head));
             }
-            threads.push(thread.profile);
+            self.parsed.extend(self.parsing.take()?);
         }
-        threads.sort_by_key(|thread| thread.id);
-        if let Some([twice, _]) = threads.array_windows().find(|[a, b]| a.id == b.id) {
-            let (rank, thread) = (twice.id.node, twice.id.thread);
-            let cause =
-                format!("thread {thread} of rank {rank} appears twice, as if from two runs");
-            return Err(self.cursor.fault(cause));
-        }
-        let definitions = self.definitions();
-        Ok(Block {
-            definitions,
-            threads,
-        })
+        self.parsed.pop_front()
     }
 
-    fn close_file(&mut self) -> Result<Block, Fault> {
-        self.ended = true;
-        let block = self.close_block()?;
-        // With many roots, a cut between two of them leaves no other trace.
-        if self.is_unified && !self.is_ours && !self.closed_ranks.contains(&0) {
-            let cause = "the file is cut short: rank 0, which TAU writes last, is missing";
-            return Err(self.cursor.fault(cause));
+    /// Joins a span's ranks to those before it.
+    fn accept(&mut self, mut parsed: Parsed) -> Result<Block, Fault> {
+        let at_start = |cause| fault_at(parsed.first_line, cause);
+        if parsed.head.names.definitions.metrics.is_empty() {
+            return Err(at_start("the file defines no metric".to_owned()));
         }
-        if !self.has_rows {
-            let summary = statistics::from_derived(&block, &self.derived);
-            self.summary = Some(summary.map_err(|cause| self.cursor.fault(cause))?);
+        if let Some(thread) = parsed
+            .threads
+            .iter()
+            .find(|it| self.ranks.contains(&it.id.node))
+        {
+            let cause = format!("rank {} appears again after other ranks", thread.id.node);
+            return Err(at_start(cause));
+        }
+        let is_whole_file = self.ranks.is_empty() && !self.is_damaged && parsed.last_line.is_some();
+        if parsed.derived.is_some() && !is_whole_file {
+            return Err(at_start("a thread has no <profile>".to_owned()));
+        }
+        if self.is_damaged {
+            keep_whole_ranks(&mut parsed.threads);
+        }
+        let adopted = self.names.adopt(&parsed.head.names, &mut parsed.threads);
+        adopted.map_err(|cause| at_start(cause.to_string()))?;
+        self.ranks
+            .extend(parsed.threads.iter().map(|it| it.id.node));
+        let block = Block {
+            definitions: self.definitions(),
+            threads: parsed.threads,
+        };
+
+        if let Some(last_line) = parsed.last_line {
+            let at_end = |cause| fault_at(last_line, cause);
+            if let Some(derived) = &parsed.derived {
+                self.summary = Some(statistics::from_derived(&block, derived).map_err(at_end)?);
+            }
+            // With many roots, a cut between two of them leaves no other trace.
+            if parsed.head.is_unified && !parsed.head.is_ours && !self.ranks.contains(&0) {
+                let cause = "the file is cut short: rank 0, which TAU writes last, is missing";
+                parsed.damaged_tail.get_or_insert(at_end(cause.into()));
+            }
+        }
+        if let Some(damage) = parsed.damaged_tail {
+            self.parsed.push_front(Err(damage));
         }
         Ok(block)
     }
 }
 
+/// Damage can hide the start of a rank, whose later threads then look like one.
+fn keep_whole_ranks(threads: &mut Vec<ThreadProfile>) {
+    let main_threads = threads.iter().filter(|it| it.id.thread == 0);
+    let whole: FxHashSet<u32> = main_threads.map(|it| it.id.node).collect();
+    threads.retain(|thread| whole.contains(&thread.id.node));
+}
+
+/// The runs of whole ranks in a piece, and what is wrong with each of the others.
+fn parse_ranks(piece: &Piece, head: &Head) -> Vec<Outcome> {
+    let parse_some = |ranks| parse(&piece.span(ranks), Some(head));
+    let damage = match parse_some(0..piece.ranks()) {
+        Ok(parsed) => return vec![Ok(parsed)],
+        Err(damage) => damage,
+    };
+    let (mut outcomes, mut first_whole) = (Vec::new(), 0);
+    for rank in 0..piece.ranks() {
+        if let Err(damage) = parse_some(rank..rank + 1) {
+            outcomes.extend((first_whole < rank).then(|| parse_some(first_whole..rank)));
+            outcomes.push(Err(damage));
+            first_whole = rank + 1;
+        }
+    }
+    if outcomes.is_empty() {
+        return vec![Err(damage)];
+    }
+    outcomes.extend((first_whole < piece.ranks()).then(|| parse_some(first_whole..piece.ranks())));
+    outcomes
+}
+
 impl Source for XmlReader {
     fn next_block(&mut self, _: Wanted) -> Result<Option<Block>, Fault> {
-        while !self.ended {
-            let was_outside_roots = self.cursor.is_outside_roots();
-            let block = match self.cursor.child()? {
-                Some(tag) => self.element(&tag)?,
-                None if was_outside_roots => Some(self.close_file()?),
-                None => None,
-            };
-            if block.is_some() {
-                return Ok(block);
-            }
+        if self.head.is_none() && !self.is_damaged {
+            self.read_head().inspect_err(|_| self.is_damaged = true)?;
         }
-        Ok(None)
+        let block = self.next_outcome().map(|parsed| self.accept(parsed?));
+        block.transpose().inspect_err(|_| self.is_damaged = true)
     }
 
     fn definitions(&self) -> Arc<Definitions> {
@@ -227,40 +173,8 @@ impl Source for XmlReader {
     fn stored_statistics(&self) -> Result<Option<Statistics>, Fault> {
         Ok(self.summary.clone())
     }
-}
 
-fn declared<'a>(
-    open: &'a mut BTreeMap<String, OpenThread>,
-    key: &str,
-    cursor: &Cursor,
-) -> Result<&'a mut OpenThread, Fault> {
-    let undeclared = || cursor.fault(format!("no <thread> with the id {key} comes before this"));
-    open.get_mut(key).ok_or_else(undeclared)
-}
-
-/// Reads the content of `<thread>`.
-fn read_metadata(cursor: &mut Cursor) -> Result<Vec<(String, String)>, Fault> {
-    let mut metadata = Vec::new();
-    while let Some(tag) = cursor.child()? {
-        if tag.name() != "metadata" {
-            cursor.skip()?;
-            continue;
-        }
-        while cursor.child()?.is_some() {
-            let (mut name, mut value, mut context) = <(String, String, String)>::default();
-            while let Some(field) = cursor.child()? {
-                match field.name() {
-                    "name" => name = cursor.text()?,
-                    "value" => value = cursor.text()?,
-                    "timer_context" => context = cursor.text()?,
-                    _ => cursor.skip()?,
-                }
-            }
-            if !context.is_empty() {
-                name = format!("{name} : {context}");
-            }
-            metadata.push((name, value));
-        }
+    fn use_all_cores(&mut self) {
+        self.parsing = InOrder::on_all_cores();
     }
-    Ok(metadata)
 }

@@ -1,28 +1,59 @@
 //! Reads the tables of numbers in a `<profile>` or a derived entity.
 
-use std::fmt::Display;
-use std::str::{FromStr, SplitAsciiWhitespace};
+use std::borrow::Cow;
 
-use super::cursor::{Cursor, fault_at, newlines};
+use super::cursor::{Cursor, Place, quoted};
 use super::ids::{Ids, Space};
+use super::words::Words;
 use crate::error::Fault;
-use crate::{CallDetail, EventRow, Histogram, ThreadProfile, TimerRow, Value};
+use crate::{CallDetail, Definitions, EventRow, Histogram, ThreadProfile, TimerRow, Value, limits};
 
 /// What the ids in one thread's tables mean.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
     pub(super) own: &'a Ids,
     pub(super) shared: &'a Ids,
-    pub(super) metrics: usize,
+    pub(super) definitions: &'a Definitions,
 }
 
 impl Scope<'_> {
-    fn position(self, space: Space, word: &str) -> Result<usize, String> {
-        let noun = space.noun();
-        let id = (word.parse()).map_err(|_| format!("{} is no {noun} id", quoted(word)))?;
+    fn metrics(self) -> usize {
+        self.definitions.metrics.len()
+    }
+
+    #[inline]
+    fn position(self, space: Space, id: u32) -> Result<u32, String> {
         let position = (self.own.position(space, id)).or_else(|| self.shared.position(space, id));
-        let position = position.ok_or_else(|| format!("{noun} {id} is not defined"))?;
-        Ok(position as usize)
+        position.ok_or_else(|| format!("{} {id} is not defined", space.noun()))
+    }
+
+    fn listed_metrics(self, listed: &str) -> Result<Vec<usize>, String> {
+        let position = |word: &str| {
+            let id = (word.parse()).map_err(|_| format!("{} is no metric id", quoted(word)))?;
+            Ok(self.position(Space::Metric, id)? as usize)
+        };
+        listed.split_ascii_whitespace().map(position).collect()
+    }
+
+    /// Reads the id that starts a row, and gives its position in the definitions.
+    #[inline]
+    fn start_row(self, space: Space, words: &mut Words) -> Result<Option<u32>, Fault> {
+        if words.has_ended() {
+            return Ok(None);
+        }
+        let position = self.position(space, words.whole()?);
+        position.map(Some).map_err(|cause| words.fault(cause))
+    }
+
+    /// Reads a timer's id, and gives its place among the sorted `rows`.
+    fn timer_row(self, words: &mut Words, rows: &[TimerRow]) -> Result<Option<usize>, Fault> {
+        let place_of = |timer: u32| match rows.get(timer as usize) {
+            Some(row) if row.timer == timer => Ok(timer as usize),
+            _ => rows.binary_search_by_key(&timer, |row| row.timer),
+        };
+        let found = self.start_row(Space::Timer, words)?.map(place_of);
+        let no_row = |_| words.fault("a timer has no row in interval_data");
+        found.transpose().map_err(no_row)
     }
 }
 
@@ -40,10 +71,8 @@ pub(super) fn read(
         match tag.name() {
             "interval_data" | "derivedinterval_data" => {
                 let listed: String = cursor.attribute(&tag, "metrics")?;
-                let metrics = (listed.split_ascii_whitespace())
-                    .map(|word| scope.position(Space::Metric, word))
-                    .collect::<Result<Vec<_>, _>>()
-                    .map_err(|cause| cursor.fault(cause))?;
+                let metrics = scope.listed_metrics(&listed);
+                let metrics = metrics.map_err(|cause| cursor.fault(cause))?;
                 Table::read(cursor)?.timers(scope, &metrics, thread)?;
             }
             "atomic_data" | "derivedatomic_data" => Table::read(cursor)?.events(scope, thread)?,
@@ -51,7 +80,7 @@ pub(super) fn read(
             _ => cursor.skip()?,
         }
     }
-    sort_rows(thread, scope.metrics);
+    sort_rows(thread, scope.metrics());
     call_data.map_or(Ok(()), |table| table.details(scope, &mut thread.timers))
 }
 
@@ -72,24 +101,20 @@ fn sort_rows(thread: &mut ThreadProfile, metrics: usize) {
     thread.timers = order.iter().map(|&at| thread.timers[at].clone()).collect();
 }
 
-struct Table {
-    text: String,
-    first_line: usize,
+struct Table<'a> {
+    text: Cow<'a, str>,
+    start: Place<'a>,
 }
 
-impl Table {
-    fn read(cursor: &mut Cursor) -> Result<Self, Fault> {
-        let first_line = cursor.line();
+impl<'a> Table<'a> {
+    fn read(cursor: &mut Cursor<'a>) -> Result<Self, Fault> {
+        let start = cursor.place();
         let text = cursor.text()?;
-        Ok(Self { text, first_line })
+        Ok(Self { text, start })
     }
 
-    fn words<'a>(&'a self, part: &'a str) -> Words<'a> {
-        Words {
-            table: self,
-            rest: part.split_ascii_whitespace(),
-            last: part,
-        }
+    fn words(&self) -> Words<'_> {
+        Words::new(&self.text, self.start)
     }
 
     fn timers(
@@ -98,8 +123,16 @@ impl Table {
         metrics: &[usize],
         thread: &mut ThreadProfile,
     ) -> Result<(), Fault> {
-        let mut words = self.words(&self.text);
-        while let Some(timer) = words.start_row(scope, Space::Timer)? {
+        let (mut words, width) = (self.words(), scope.metrics());
+        // A number takes two bytes at least, and a thread has one row for each timer as a rule.
+        let rows = scope
+            .definitions
+            .timers
+            .len()
+            .min(self.text.len() / (6 + 4 * width));
+        thread.timers.reserve(rows);
+        thread.values.reserve(rows * width);
+        while let Some(timer) = scope.start_row(Space::Timer, &mut words)? {
             thread.timers.push(TimerRow {
                 timer,
                 calls: words.float()?,
@@ -107,9 +140,9 @@ impl Table {
                 detail: None,
             });
             let first = thread.values.len();
-            thread
-                .values
-                .resize(first + scope.metrics, Value::UNAVAILABLE);
+            let end = limits::RANK_ROWS.check(first + width);
+            let end = end.map_err(|cause| words.fault(cause))?;
+            thread.values.resize(end, Value::UNAVAILABLE);
             for metric in metrics {
                 thread.values[first + metric] = Value {
                     exclusive: words.float()?,
@@ -121,8 +154,8 @@ impl Table {
     }
 
     fn events(&self, scope: Scope, thread: &mut ThreadProfile) -> Result<(), Fault> {
-        let mut words = self.words(&self.text);
-        while let Some(event) = words.start_row(scope, Space::Event)? {
+        let mut words = self.words();
+        while let Some(event) = scope.start_row(Space::Event, &mut words)? {
             thread.events.push(EventRow {
                 event,
                 count: words.float()?,
@@ -136,17 +169,16 @@ impl Table {
     }
 
     fn details(&self, scope: Scope, rows: &mut [TimerRow]) -> Result<(), Fault> {
-        for line in self.text.lines() {
-            let mut words = self.words(line);
-            let Some(row) = words.timer_row(scope, rows)? else {
+        for mut words in self.words().lines() {
+            let Some(row) = scope.timer_row(&mut words, rows)? else {
                 continue;
             };
-            let detail = if words.take_if("=") {
-                let other = words.timer_row(scope, rows)?;
+            let detail = if words.take_if(b'=') {
+                let other = scope.timer_row(&mut words, rows)?;
                 (other.and_then(|other| rows[other].detail.clone()))
                     .ok_or_else(|| words.fault("= must name the timer of an earlier line"))?
             } else {
-                Box::new(words.detail()?)
+                Box::new(detail(&mut words)?)
             };
             rows[row].detail = Some(detail);
         }
@@ -154,89 +186,20 @@ impl Table {
     }
 }
 
-struct Words<'a> {
-    table: &'a Table,
-    rest: SplitAsciiWhitespace<'a>,
-    /// A part of the table's text, whose address gives the line for an error.
-    last: &'a str,
-}
-
-impl<'a> Words<'a> {
-    #[cold]
-    fn fault(&self, cause: impl Display) -> Fault {
-        let Table { text, first_line } = self.table;
-        let before = &text[..self.last.as_ptr().addr() - text.as_ptr().addr()];
-        fault_at(first_line + newlines(before), cause)
+fn detail(words: &mut Words) -> Result<CallDetail, Fault> {
+    let (min, max, sum) = (words.time()?, words.time()?, words.time()?);
+    let bytes = (!words.take_if(b'-')).then(|| words.whole()).transpose()?;
+    let (mut histogram, mut bucket) = (Histogram::default(), 0_u16);
+    while !words.has_ended() {
+        bucket = (bucket.checked_add(words.whole()?))
+            .ok_or_else(|| words.fault("a histogram's bucket is out of range"))?;
+        histogram.add(bucket, words.whole()?);
     }
-
-    fn next(&mut self) -> Option<&'a str> {
-        self.last = self.rest.next()?;
-        Some(self.last)
-    }
-
-    fn peek(&self) -> Option<&'a str> {
-        self.rest.clone().next()
-    }
-
-    fn take_if(&mut self, word: &str) -> bool {
-        self.peek() == Some(word) && self.next().is_some()
-    }
-
-    fn parse<T>(&mut self, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Fault> {
-        let Some(word) = self.next() else {
-            return Err(self.fault("a row has too few numbers"));
-        };
-        parse(word).ok_or_else(|| self.fault(format!("{} is not {what}", quoted(word))))
-    }
-
-    fn float(&mut self) -> Result<f64, Fault> {
-        self.parse("a number", |word| fast_float2::parse(word).ok())
-    }
-
-    fn time(&mut self) -> Result<f64, Fault> {
-        let finite = |word: &str| word.parse().ok().filter(|time: &f64| time.is_finite());
-        self.parse("a time", finite)
-    }
-
-    fn whole<T: FromStr>(&mut self) -> Result<T, Fault> {
-        self.parse("a whole number in range", |word| word.parse().ok())
-    }
-
-    /// Reads the id that starts a row, and gives its position in the definitions.
-    fn start_row(&mut self, scope: Scope, space: Space) -> Result<Option<u32>, Fault> {
-        let position = self.next().map(|word| scope.position(space, word));
-        let position = position.transpose().map_err(|cause| self.fault(cause))?;
-        Ok(position.map(|position| position as u32))
-    }
-
-    /// Reads a timer's id, and gives its place among the sorted `rows`.
-    fn timer_row(&mut self, scope: Scope, rows: &[TimerRow]) -> Result<Option<usize>, Fault> {
-        let timer = self.start_row(scope, Space::Timer)?;
-        let found = timer.map(|timer| rows.binary_search_by_key(&timer, |row| row.timer));
-        let no_row = |_| self.fault(format!("timer {} has no row in interval_data", self.last));
-        found.transpose().map_err(no_row)
-    }
-
-    fn detail(&mut self) -> Result<CallDetail, Fault> {
-        let (min, max, sum) = (self.time()?, self.time()?, self.time()?);
-        let bytes = (!self.take_if("-")).then(|| self.whole()).transpose()?;
-        let (mut histogram, mut bucket) = (Histogram::default(), 0_u16);
-        while self.peek().is_some() {
-            bucket = (bucket.checked_add(self.whole()?))
-                .ok_or_else(|| self.fault("a histogram's bucket is out of range"))?;
-            histogram.add(bucket, self.whole()?);
-        }
-        Ok(CallDetail {
-            min,
-            max,
-            sum,
-            bytes,
-            histogram,
-        })
-    }
-}
-
-/// The start of a word, since one in a damaged file may have any length.
-fn quoted(word: &str) -> String {
-    format!("{:?}", &word[..word.floor_char_boundary(24)])
+    Ok(CallDetail {
+        min,
+        max,
+        sum,
+        bytes,
+        histogram,
+    })
 }
