@@ -12,6 +12,7 @@ pub mod limits;
 mod model;
 pub mod names;
 pub mod parallel;
+pub mod ppk;
 mod spelling;
 pub mod statistics;
 mod summary;

@@ -55,9 +55,17 @@ pub const ALL_NAME_BYTES: Limit = Limit::new(1 << 30, "bytes in all names");
 pub const METADATA_ENTRIES: Limit = Limit::new(1 << 16, "metadata entries in a thread");
 /// The largest number of a rank, a context or a thread.
 pub const RANK: Limit = Limit::new((1 << 24) - 1, "as the number of a rank or thread");
-/// A rank is held in memory whole. A row counts once for each metric.
+/// A rank is held in memory whole.
 pub const RANK_ROWS: Limit = Limit::new(1 << 26, "rows in one rank");
 /// Real profiles shrink less than 100-fold, and deflate can reach 1032.
 pub const INFLATION: Limit = Limit::new(500, "bytes from each byte of gzip");
 /// [`INFLATION`] holds once this many bytes have been inflated.
 pub const FREE_INFLATED_BYTES: u64 = 1 << 24;
+/// A `.ppk` is one layer, and may have been gzipped again.
+pub const GZIP_LAYERS: Limit = Limit::new(3, "layers of gzip");
+/// A timer is in a few groups.
+pub const GROUP_BYTES: Limit = Limit::new(1 << 12, "bytes in a timer's groups");
+/// The same as a line of a text profile holds.
+pub const METADATA_BYTES: Limit = Limit::new(LINE_BYTES.most, "bytes of metadata in a thread");
+/// A `.ppk` lists them all before any rows.
+pub const THREADS: Limit = Limit::new(1 << 26, "threads");

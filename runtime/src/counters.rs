@@ -7,7 +7,7 @@ use std::sync::atomic::fence;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use rankprof_counters::{Plan, Source};
-use rankprof_profile::{names::TIME_METRIC, text};
+use rankprof_profile::names::TIME_METRIC;
 
 use crate::arena::ARENA;
 use crate::arena::counts::{NodeCounts, ThreadCounts};
@@ -28,16 +28,6 @@ static RUNNING: Mutex<BTreeMap<usize, Arc<Sources>>> = Mutex::new(BTreeMap::new(
 /// What cannot be counted in this process, and why.
 pub fn problems() -> Vec<String> {
     PLAN.as_ref().map(Plan::problems).unwrap_or_default()
-}
-
-/// Where the text profiles of wall-clock time go, within the profile's directory.
-pub fn directory_of_time() -> String {
-    let metrics = PLAN.iter().flat_map(|plan| &plan.layout.metrics);
-    let names: Vec<_> = metrics.map(|metric| metric.name.clone()).collect();
-    text::directories(&names)
-        .into_iter()
-        .next()
-        .unwrap_or_default()
 }
 
 /// Tells the arena's readers what the counts mean.

@@ -205,7 +205,8 @@ fn text_profiles_have_a_directory_each(sandbox: &Sandbox) {
         sandbox.list(""),
         ["MULTI__none", "MULTI__page-faults_u", "MULTI__time"]
     );
-    assert_eq!(said(&finished, "MULTI__time && pprof"), 1);
+    assert_eq!(said(&finished, "next: analyze view "), 1);
+    assert_eq!(said(&finished, "MULTI__"), 0);
     let read = |name| fs::read_to_string(sandbox.path(name)).unwrap();
     assert!(read("MULTI__none/profile.1.0.0").contains("\"touch\" 2 0 NaN NaN 0"));
     assert!(read("MULTI__page-faults_u/profile.1.0.0").contains("\"touch\" 2 0 30"));

@@ -90,9 +90,12 @@ fn what_is_not_one_whole_profile_is_refused() {
         (b"<html></html>".into(), "not a profile"),
         (
             b"2 templated_functions_MULTI_TIME\n".into(),
-            "text profiles (profile.N.C.T) are not read yet",
+            "line 2: the file is cut short",
         ),
-        (gzipped(b"\0P\0P\0K\0\0\0\x02"), "(.ppk) are not read yet"),
+        (
+            gzipped(b"\0P\0P\0K\0\0\0\x02"),
+            "byte 10 of the inflated data: the file is cut short",
+        ),
         (
             xml.replace("format=\"1\"", "format=\"2\"").into(),
             "a newer rankprof",

@@ -10,16 +10,27 @@ use tempfile::TempDir;
 
 use crate::support::{Row, parse_csv};
 
-fn merged_files(directory: &Path, found: &mut Vec<PathBuf>) {
+const LISTED_IN_PART: [&str; 5] = [
+    "callpath-256-merged",
+    "gromacs-32",
+    "mpas-papi",
+    "wrf-callpath",
+    "xgc-sampling",
+];
+
+/// The directories that have expected values.
+fn find_sets(directory: &Path, found: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(directory).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_dir() {
-            merged_files(&path, found);
-        } else if [".xml", ".xml.gz"]
-            .iter()
-            .any(|end| path.to_str().unwrap().ends_with(end))
+        let entry = entry.unwrap();
+        if entry.path().is_dir() {
+            find_sets(&entry.path(), found);
+        } else if entry
+            .file_name()
+            .to_str()
+            .unwrap()
+            .starts_with("expected-stats.tsv")
         {
-            found.push(path);
+            found.push(directory.to_owned());
         }
     }
 }
@@ -86,13 +97,12 @@ fn check_rows(set: &Path, input: &Path) {
         return;
     }
     // Large sets list only their first threads.
-    let last = timers
-        .iter()
-        .map(|row| row["node"].parse::<u32>().unwrap())
-        .max();
+    let thread_of = |row: &Row| ["node", "thread"].map(|key| row[key].parse::<u32>().unwrap());
+    let last = timers.iter().map(thread_of).max();
+    let is_cut = LISTED_IN_PART.iter().any(|name| set.ends_with(name));
     let listed = |kind| {
         let mut rows = ours("export", input, &["--rows", kind]);
-        rows.retain(|row| row["node"].parse().ok() <= last);
+        rows.retain(|row| !is_cut || Some(thread_of(row)) <= last);
         rows
     };
     let key = ["node", "context", "thread", "event", "metric"];
@@ -122,22 +132,36 @@ fn check_statistics(set: &Path, input: &Path) {
 }
 
 #[test]
-fn every_merged_file_gives_paraprofs_numbers() {
+fn every_set_gives_paraprofs_numbers() {
     let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus");
     if !corpus.is_dir() {
         // Not `eprintln!`, which the test harness would hide.
         return writeln!(io::stderr(), "skipped: no corpus at {corpus:?}").unwrap();
     }
-    let mut files = Vec::new();
-    merged_files(&corpus, &mut files);
-    assert!(!files.is_empty());
+    let mut sets = Vec::new();
+    find_sets(&corpus, &mut sets);
+    assert!(!sets.is_empty());
+    sets.sort();
     let scratch = TempDir::new().unwrap();
-    for (number, file) in files.iter().enumerate() {
+    for (number, set) in sets.iter().enumerate() {
         let pack = scratch.path().join(format!("{number}.parquet"));
-        rankprof_analyze::run([Path::new("pack"), file, Path::new("-o"), &pack]).unwrap();
-        for input in [file, &pack] {
-            check_rows(file.parent().unwrap(), input);
-            check_statistics(file.parent().unwrap(), input);
+        rankprof_analyze::run([Path::new("pack"), set, Path::new("-o"), &pack]).unwrap();
+        for input in [set, &pack] {
+            check_rows(set, input);
+            check_statistics(set, input);
         }
+        check_notes(set, &pack);
     }
+}
+
+/// One set really has the worker threads of three earlier runs. No other raises an alarm.
+fn check_notes(set: &Path, pack: &Path) {
+    let run = rankprof_pack::open(pack).unwrap().statistics().unwrap().run;
+    let notes: Vec<_> = run.notes.iter().map(|note| &note.text).collect();
+    if set.ends_with("dbscan-threads") {
+        assert!(notes[0].contains("another run may have left 7 files of rank 0"));
+    } else {
+        assert!(notes.is_empty(), "{set:?}: {notes:?}");
+    }
+    assert_eq!(run.missing_ranks.count(), 0, "{set:?}");
 }

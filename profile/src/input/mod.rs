@@ -1,12 +1,20 @@
 //! Opens a profile of any format and hands it over in blocks of ranks.
 
+pub(crate) mod catalogue;
+mod choose;
+pub(crate) mod decode;
 pub mod parts;
 mod recognise;
 mod recover;
+mod series;
+mod stream;
+mod threads;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use self::choose::Choice;
+pub(crate) use self::threads::{BLOCK_ROWS, add_note, add_up_repeats, check_id, weight};
 use crate::error::Fault;
 use crate::parallel::InOrder;
 use crate::statistics::{Collector, Columns, Statistics};
@@ -113,11 +121,18 @@ impl Input {
 
     /// The same, for a caller that can read packs too.
     pub fn open_with(path: &Path, open_pack: OpenPack) -> Result<Self, Error> {
-        let path = recognise::profile_at(path).map_err(|fault| Error::new(path, fault))?;
-        if path.is_dir() {
-            let source = Box::new(parts::Joined::new(&parts::list(&path)));
-            return Ok(Self::new(path, source));
-        }
+        let path = match choose::profile_at(path).map_err(|fault| Error::new(path, fault))? {
+            Choice::File(path) => path,
+            Choice::Parts(path) => {
+                let source = Box::new(parts::Joined::new(&parts::list(&path)));
+                return Ok(Self::new(path, source));
+            }
+            Choice::Series(series) => {
+                let path = series.root().to_owned();
+                let source = series.open().map_err(|fault| Error::new(&path, fault))?;
+                return Ok(Self::new(path, source));
+            }
+        };
         let left = parts::left_beside(&path);
         if !left.is_empty() {
             return Ok(Self::of_files(&[vec![path], left].concat()));
@@ -145,7 +160,7 @@ impl Input {
         self.on_progress = Some(Box::new(on_progress));
     }
 
-    /// The file, or directory of parts, that is being read.
+    /// The file or directory that is being read.
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+use super::catalogue::Catalogue;
 use super::{Block, Input, Source, Wanted, recognise};
 use crate::error::Fault;
 use crate::statistics::Statistics;
@@ -114,26 +115,28 @@ pub(super) struct Joined {
     unread: VecDeque<PathBuf>,
     reading: Option<Box<dyn Source>>,
     ranks: FxHashSet<u32>,
-    timers: IndexSet<String>,
-    events: IndexSet<String>,
-    definitions: Arc<Definitions>,
+    catalogue: Catalogue,
+    files: usize,
+    /// Whether a block or a fault has been handed over.
+    has_answered: bool,
 }
 
 impl Joined {
     pub(super) fn new(files: &[PathBuf]) -> Self {
         Self {
             unread: files.iter().cloned().collect(),
+            files: files.len(),
             ..Self::default()
         }
     }
 
     fn next_of_first_file(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault> {
-        if self.definitions.metrics.is_empty() {
-            self.learn_metrics();
+        if !self.has_answered && self.catalogue.metrics().is_empty() {
+            self.learn_metrics()?;
         }
         let source = match &mut self.reading {
             Some(source) => source,
-            none => none.insert(recognise::open(&self.unread[0], super::refuse_pack)?),
+            none => none.insert(recognise::open_xml(&self.unread[0])?),
         };
         let Some(Block {
             definitions,
@@ -146,7 +149,7 @@ impl Joined {
         threads.retain(|thread| !self.ranks.contains(&thread.id.node));
         self.ranks
             .extend(threads.iter().map(|thread| thread.id.node));
-        let metrics = self.definitions.metrics.len();
+        let metrics = self.catalogue.metrics().len();
         threads
             .iter_mut()
             .for_each(|thread| renumber(thread, &ids, metrics));
@@ -158,38 +161,33 @@ impl Joined {
 
     /// Ranks may differ in their metrics, and the first block must name them all. A file that
     /// cannot be read is reported in its turn.
-    fn learn_metrics(&mut self) {
+    fn learn_metrics(&mut self) -> Result<(), Fault> {
         let of_file = |path: &PathBuf| {
-            let mut source = recognise::open(path, super::refuse_pack).ok()?;
+            let mut source = recognise::open_xml(path).ok()?;
             let block = source.next_block(Wanted::WITHOUT_TIMERS).ok()??;
             Some(block.definitions.metrics.clone())
         };
         if self.unread.len() > 1 {
             let all: IndexSet<String> = self.unread.iter().filter_map(of_file).flatten().collect();
-            Arc::make_mut(&mut self.definitions).metrics.extend(all);
+            (all.iter()).try_for_each(|metric| self.catalogue.add_metric(metric))?;
         }
+        Ok(())
     }
 
     fn learn(&mut self, definitions: &Definitions) -> Result<Renumbering, Fault> {
-        let all = Arc::make_mut(&mut self.definitions);
-        if all.metrics.is_empty() {
-            all.metrics.clone_from(&definitions.metrics);
+        if self.catalogue.metrics().is_empty() {
+            (definitions.metrics.iter())
+                .try_for_each(|metric| self.catalogue.add_metric(metric))?;
         }
-        let mut ids = Renumbering::default();
+        let mut ids = self.catalogue.learn(definitions)?;
         for name in &definitions.metrics {
-            let id = all.metrics.iter().position(|known| known == name);
+            let id = self
+                .catalogue
+                .metrics()
+                .iter()
+                .position(|known| known == name);
             ids.metrics
                 .push(id.ok_or("it changed while it was being read")? as u32);
-        }
-        for timer in &definitions.timers {
-            let (id, is_new) = self.timers.insert_full(timer.name.clone());
-            all.timers.extend(is_new.then(|| timer.clone()));
-            ids.timers.push(id as u32);
-        }
-        for name in &definitions.events {
-            let (id, is_new) = self.events.insert_full(name.clone());
-            all.events.extend(is_new.then(|| name.clone()));
-            ids.events.push(id as u32);
         }
         Ok(ids)
     }
@@ -221,7 +219,9 @@ pub(crate) fn renumber(thread: &mut ThreadProfile, ids: &Renumbering, metrics: u
 impl Source for Joined {
     fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault> {
         while !self.unread.is_empty() {
-            match self.next_of_first_file(wanted) {
+            let next = self.next_of_first_file(wanted);
+            self.has_answered |= !matches!(next, Ok(None));
+            match next {
                 Ok(Some(block)) if block.threads.is_empty() => {}
                 Ok(Some(block)) => return Ok(Some(block)),
                 Ok(None) => {
@@ -229,21 +229,30 @@ impl Source for Joined {
                     self.unread.pop_front();
                 }
                 Err(cause) => {
-                    return Err(format!("in {}: {cause}", self.unread[0].display()).into());
+                    let fault = format!("in {}: {cause}", self.unread[0].display());
+                    if self.reading.is_none() {
+                        self.unread.pop_front();
+                    }
+                    return Err(fault.into());
                 }
             }
         }
-        if self.ranks.is_empty() {
+        if self.files == 0 && !std::mem::replace(&mut self.has_answered, true) {
             return Err("no rank's part is there".into());
         }
         Ok(None)
     }
 
     fn definitions(&self) -> Arc<Definitions> {
-        Arc::clone(&self.definitions)
+        self.catalogue.definitions()
     }
 
     fn stored_statistics(&self) -> Result<Option<Statistics>, Fault> {
         Ok(None)
+    }
+
+    fn progress(&self) -> f64 {
+        let current = self.reading.as_ref().map_or(0.0, |file| file.progress());
+        ((self.files - self.unread.len()) as f64 + current) / self.files.max(1) as f64
     }
 }

@@ -1,147 +1,138 @@
-//! Finds the profile in a directory, and tells a file's format from its first bytes.
+//! Tells a file's format from its first bytes, and starts its reader.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Cursor, Read};
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
+use memchr::memmem;
+use tempfile::NamedTempFile;
 
-use super::parts::{self, Origin};
-use super::{OpenPack, Source};
+use super::decode::Utf8;
+use super::series;
+use super::stream::{Bytes, Meter, ReadAhead, Stream, peek};
+use super::{Block, OpenPack, Source, Wanted};
 use crate::error::Fault;
-use crate::names::MERGED_FILE as USUAL_NAME;
-use crate::text;
+use crate::ppk::{self, read::PpkReader};
+use crate::statistics::Statistics;
 use crate::xml::read::XmlReader;
+use crate::{Definitions, text};
 
-const EXTENSIONS: [&str; 4] = [".xml", ".xml.gz", ".parquet", ".ppk"];
-const HEAD_BYTES: u64 = 4096;
-const TEXT_NOT_READ: &str = "TAU's text profiles (profile.N.C.T) are not read yet; \
-                             run the job with TAU_PROFILE_FORMAT=merged";
-
-enum Content {
-    Xml(Box<dyn Read + Send>),
-    Parquet,
-    TextProfile,
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    Xml,
+    Text,
     Ppk,
-    Empty,
-    Unknown,
+    Pack,
 }
 
-/// The profile file or directory of parts that `path` is, or else the one in that directory.
-pub(super) fn profile_at(path: &Path) -> Result<PathBuf, Fault> {
-    if !path.is_dir() || !parts::list(path).is_empty() {
-        return Ok(path.to_owned());
+/// A file whose first bytes have been looked at. `None` if it is no profile.
+pub(super) fn sniff(path: &Path) -> Result<Option<(Format, Stream)>, Fault> {
+    let mut stream = Stream::open(path)?;
+    if stream.head.starts_with(b"PAR1") {
+        return Ok(Some((Format::Pack, stream)));
+    } else if stream.head.starts_with(ppk::MAGIC) {
+        return Ok(Some((Format::Ppk, stream)));
     }
-    // The latest job may have been killed before any of its parts was folded.
-    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    let directories = parts::directories_in(path).into_iter();
-    let latest = directories
-        .filter_map(|directory| Some((parts::list(&directory).pop()?, directory)))
-        .max_by_key(|(part, _)| written(part));
-    let file = profile_file(path);
-    let Some((part, directory)) = latest else {
-        return file;
-    };
-    let is_later_job = |file: &PathBuf| {
-        let origins = || Origin::of(file).zip(Origin::of(&part));
-        written(&part) > written(file) && !origins().is_some_and(|(a, b)| a.is(&b))
-    };
-    match file {
-        Ok(file) if !is_later_job(&file) => Ok(file),
-        Err(cause) if entry_times(path).any(|time| time > written(&directory)) => Err(cause),
-        _ => Ok(directory),
-    }
-}
-
-/// When each of the files in a directory that may be a profile was written.
-fn entry_times(directory: &Path) -> impl Iterator<Item = Option<SystemTime>> {
-    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let is_profile = |name: &str| has_extension(name) || text::thread_of(name).is_some();
-    entries
-        .filter(move |entry| entry.file_name().to_str().is_some_and(is_profile))
-        .map(|entry| entry.metadata().and_then(|file| file.modified()).ok())
-}
-
-fn has_extension(name: &str) -> bool {
-    EXTENSIONS.iter().any(|ending| name.ends_with(ending))
-}
-
-fn profile_file(path: &Path) -> Result<PathBuf, Fault> {
-    if path.join(USUAL_NAME).is_file() {
-        return Ok(path.join(USUAL_NAME));
-    }
-    let mut names = Vec::new();
-    for entry in fs::read_dir(path)? {
-        names.push(entry?.file_name().to_string_lossy().into_owned());
-    }
-    names.sort();
-    let any_starts = |prefix| names.iter().any(|name| name.starts_with(prefix));
-    let has_text = names.iter().any(|name| text::thread_of(name).is_some());
-    let profiles: Vec<&str> = (names.iter().map(String::as_str))
-        .filter(|name| has_extension(name))
-        // Beside text profiles, a dated file is that of an earlier run.
-        .filter(|name| !(has_text && name.starts_with("tauprofile-")))
-        .filter(|name| !matches!(content_of(&path.join(name)), Ok(Content::Unknown)))
-        .collect();
-    match profiles[..] {
-        [name] => Ok(path.join(name)),
-        [] if ["profile.", "dump.", "MULTI__"].into_iter().any(any_starts) => {
-            Err(TEXT_NOT_READ.into())
-        }
-        [] if any_starts("snapshot.") => {
-            Err("a directory of TAU snapshots is not read yet; name one snapshot file".into())
-        }
-        [] => Err(format!("the directory has no {USUAL_NAME} and no other profile").into()),
-        _ => {
-            let list = profiles.join(", ");
-            Err(format!("the directory has several profiles; name one of {list}").into())
-        }
-    }
-}
-
-pub(super) fn open(path: &Path, open_pack: OpenPack) -> Result<Box<dyn Source>, Fault> {
-    match content_of(path)? {
-        Content::Xml(text) => Ok(Box::new(XmlReader::new(text))),
-        Content::Parquet if path.is_file() => open_pack(path),
-        Content::Parquet => Err("a pack cannot be read through a pipe; name its file".into()),
-        Content::TextProfile => Err(TEXT_NOT_READ.into()),
-        Content::Ppk => Err("ParaProf's packed profiles (.ppk) are not read yet".into()),
-        Content::Empty => Err("the file is empty".into()),
-        Content::Unknown => {
-            Err("not a profile: it is neither merged XML (<profile_xml>) nor a pack".into())
-        }
-    }
-}
-
-fn content_of(path: &Path) -> Result<Content, Fault> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let bytes: Box<dyn Read + Send> = match file.fill_buf()? {
-        [b'P', b'A', b'R', b'1', ..] => return Ok(Content::Parquet),
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
-        _ => Box::new(file),
-    };
-    // Bytes that are not UTF-8, which TAU leaves between roots, become U+FFFD.
-    let mut text = DecodeReaderBytesBuilder::new()
-        .encoding(Some(encoding_rs::UTF_8))
-        .bom_override(true)
-        .build(bytes);
-    let mut head = Vec::new();
-    let read = text.by_ref().take(HEAD_BYTES).read_to_end(&mut head);
-    read.map_err(|cause| format!("the start of the file cannot be read: {cause}"))?;
-
-    let start = String::from_utf8_lossy(&head);
-    let first_line = start.lines().next().unwrap_or_default();
-    Ok(if start.is_empty() {
-        Content::Empty
-    } else if start.starts_with("\0P\0P\0K") {
-        Content::Ppk
-    } else if first_line.contains(" templated_functions") && !first_line.contains('<') {
-        Content::TextProfile
-    } else if start.contains("<profile_xml") {
-        Content::Xml(Box::new(Cursor::new(head).chain(text)))
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let decoder = decoder.utf8_passthru(true).strip_bom(true);
+    (stream.head, stream.bytes) = peek(decoder.build(stream.bytes))?;
+    Ok(if stream.head.is_empty() {
+        return Err("the file is empty".into());
+    } else if text::read::is_start(&stream.head) {
+        Some((Format::Text, stream))
     } else {
-        Content::Unknown
+        memmem::find(&stream.head, b"<profile_xml").map(|_| (Format::Xml, stream))
     })
+}
+
+fn recognise(path: &Path) -> Result<(Format, Stream), Fault> {
+    let unknown = "not a profile: it starts like none of merged XML (<profile_xml>), \
+                   a text profile (N templated_functions), a .ppk and a pack";
+    Ok(sniff(path)?.ok_or(unknown)?)
+}
+
+/// Opens a file of any format.
+pub(super) fn open(path: &Path, open_pack: OpenPack) -> Result<Box<dyn Source>, Fault> {
+    let (format, stream) = recognise(path)?;
+    let inflated_aside = |bytes: Bytes| match stream.is_gzipped {
+        true => ReadAhead::start(bytes).map(|ahead| Box::new(ahead) as Bytes),
+        false => Ok(bytes),
+    };
+    match format {
+        Format::Xml => {
+            let text = inflated_aside(Box::new(Utf8::new(stream.bytes)))?;
+            Ok(metered(XmlReader::new(text), stream.meter))
+        }
+        Format::Ppk => {
+            let reader = PpkReader::open(inflated_aside(stream.bytes)?)?;
+            Ok(metered(reader, stream.meter))
+        }
+        Format::Text => series::single(path, stream.bytes),
+        Format::Pack if stream.is_gzipped => {
+            let copy = spool(stream.bytes)?;
+            open_pack(copy.path())
+        }
+        Format::Pack if path.is_file() => open_pack(path),
+        Format::Pack => Err("a pack cannot be read through a pipe; name its file".into()),
+    }
+}
+
+/// Starts no thread, so the runtime may call it.
+pub(super) fn open_xml(path: &Path) -> Result<Box<dyn Source>, Fault> {
+    match recognise(path)? {
+        (Format::Xml, stream) => Ok(xml_reader(stream)),
+        _ => Err("it is not merged XML".into()),
+    }
+}
+
+/// Starts no thread.
+pub(super) fn xml_reader(stream: Stream) -> Box<dyn Source> {
+    let text = Box::new(Utf8::new(stream.bytes));
+    metered(XmlReader::new(text), stream.meter)
+}
+
+/// A pack is read from its end, so it must be in a file.
+fn spool(mut bytes: Bytes) -> Result<NamedTempFile, Fault> {
+    let in_copy = |cause| format!("it cannot be inflated into TMPDIR: {cause}");
+    let mut copy = io::BufWriter::with_capacity(1 << 18, NamedTempFile::new().map_err(in_copy)?);
+    let copied = io::copy(&mut bytes, &mut copy).and(copy.flush());
+    let (copy, _) = copy.into_parts();
+    if let Err(cause) = copied {
+        let length = copy.as_file().metadata()?.len();
+        return Err(format!("byte {length}: {}", in_copy(cause)).into());
+    }
+    Ok(copy)
+}
+
+fn metered(source: impl Source + 'static, meter: Meter) -> Box<dyn Source> {
+    Box::new(Metered { source, meter })
+}
+
+/// A reader of a stream, whose progress is that of the file under any gzip.
+struct Metered<S> {
+    source: S,
+    meter: Meter,
+}
+
+impl<S: Source> Source for Metered<S> {
+    fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault> {
+        self.source.next_block(wanted)
+    }
+
+    fn definitions(&self) -> Arc<Definitions> {
+        self.source.definitions()
+    }
+
+    fn stored_statistics(&self) -> Result<Option<Statistics>, Fault> {
+        self.source.stored_statistics()
+    }
+
+    fn progress(&self) -> f64 {
+        self.meter.fraction()
+    }
+
+    fn use_all_cores(&mut self) {
+        self.source.use_all_cores();
+    }
 }

@@ -62,7 +62,7 @@ pub struct Note {
 pub struct RankSet(Vec<(u32, u32)>);
 
 impl RankSet {
-    pub(super) fn of(mut ranks: Vec<u32>) -> Self {
+    pub(crate) fn of(mut ranks: Vec<u32>) -> Self {
         ranks.sort_unstable();
         let runs = ranks.chunk_by(|a, b| b - a <= 1);
         Self(runs.map(|run| (run[0], run[run.len() - 1])).collect())

@@ -1,5 +1,6 @@
 //! TAU's text profiles: one `profile.N.C.T` file for each thread and metric.
 
+pub(crate) mod read;
 mod write;
 
 pub use write::write_thread;
@@ -10,6 +11,9 @@ use crate::ThreadId;
 pub const FORMAT_VERSION: u32 = 1;
 /// The metadata entry that holds [`FORMAT_VERSION`].
 pub const FORMAT_KEY: &str = "rankprof Format";
+
+/// The metadata entry that names a file's metric.
+const METRIC_KEY: &str = "Metric Name";
 
 /// Starts the name of a metric's directory.
 pub const METRIC_PREFIX: &str = "MULTI__";
@@ -38,12 +42,25 @@ pub fn file_name(id: ThreadId) -> String {
 
 /// The thread that a file of this name holds, if it is such a name.
 pub fn thread_of(file_name: &str) -> Option<ThreadId> {
-    let numbers = file_name.strip_prefix("profile.")?.split('.');
-    let numbers: Option<Vec<u32>> = numbers.map(|number| number.parse().ok()).collect();
-    let [node, context, thread] = numbers?.try_into().ok()?;
-    Some(ThreadId {
+    let (_, id) = split_name(file_name)?;
+    (self::file_name(id) == file_name).then_some(id)
+}
+
+/// The parts of `PREFIX.N.C.T` or `PREFIX.N.C.T.gz`. A number that is too large becomes the largest.
+pub(crate) fn split_name(file_name: &str) -> Option<(&str, ThreadId)> {
+    let mut parts = file_name
+        .strip_suffix(".gz")
+        .unwrap_or(file_name)
+        .rsplitn(4, '.');
+    let mut number = || {
+        let is_number = |part: &&str| !part.is_empty() && part.bytes().all(|c| c.is_ascii_digit());
+        Some(parts.next().filter(is_number)?.parse().unwrap_or(u32::MAX))
+    };
+    let (thread, context, node) = (number()?, number()?, number()?);
+    let id = ThreadId {
         node,
         context,
         thread,
-    })
+    };
+    Some((parts.next()?, id))
 }

@@ -74,7 +74,6 @@ pub fn notes_in(threads: &[ThreadProfile]) -> Remarks {
 pub struct Outcome {
     /// The merged file, or the directory of text profiles. `None` if nothing could be written.
     pub path: Option<PathBuf>,
-    pub is_text: bool,
     /// Where an earlier profile was moved.
     pub earlier: Option<PathBuf>,
     /// Why the profile, or some of it, is not where it was wanted.
@@ -90,7 +89,6 @@ impl Outcome {
         let (earlier, path) = written.map(|placed| (placed.earlier, placed.path)).unzip();
         Self {
             path,
-            is_text: destination.merged_name.is_none(),
             earlier: earlier.flatten(),
             failure,
             ..Self::default()
@@ -119,20 +117,9 @@ impl Outcome {
         let earlier = self.earlier.as_deref().and_then(Path::file_name);
         let earlier =
             earlier.map(|name| format!(" (the earlier one is now {})", quoted(name.as_ref())));
-        // pprof reads one metric's directory.
-        let of_time = path.join(crate::counters::directory_of_time());
-        let path = if self.is_text {
-            of_time.components().as_path()
-        } else {
-            path
-        };
         let (path, earlier) = (quoted(path), earlier.unwrap_or_default());
-        let next = match self.is_text {
-            true => format!("cd {path} && pprof"),
-            false => format!("analyze view {path}"),
-        };
         say(format!(
-            "wrote the profile of {ranks}{earlier}; next: {next}"
+            "wrote the profile of {ranks}{earlier}; next: analyze view {path}"
         ));
     }
 }
