@@ -19,6 +19,7 @@ mod pack;
 mod select;
 mod subtree;
 mod timeline;
+mod verdict;
 mod view;
 
 use std::ffi::OsString;

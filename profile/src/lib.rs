@@ -3,6 +3,7 @@
 //! The runtime links this crate into users' programs, so the pack, which needs polars, is a crate
 //! of its own.
 
+pub mod activity;
 pub mod compact;
 pub mod error;
 mod histogram;

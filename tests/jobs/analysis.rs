@@ -60,7 +60,7 @@ fn a_job_is_packed_and_viewed(sandbox: &Sandbox) {
     };
     analyze("pack tauprofile.xml -o run.parquet");
     for (command, expected) in [
-        ("view", "outside MPI"),
+        ("view", "load balance"),
         ("view --show tree", "MPI_Allreduce()"),
         ("view --show calls --format csv", ",30720"),
         (

@@ -23,6 +23,7 @@ mod selection;
 mod timeline;
 mod timers;
 mod times;
+mod verdict;
 
 use std::collections::BTreeMap;
 

@@ -41,6 +41,6 @@ fn the_estimate_follows_the_calls(sandbox: &Sandbox) {
     assert!(
         view.stdout
             .lines()
-            .any(|line| line.starts_with("Overhead") && line.contains("estimated"))
+            .any(|line| line.starts_with("Trust") && !line.contains("unknown"))
     );
 }

@@ -13,6 +13,7 @@ use clap::ValueEnum;
 
 pub use self::cell::{Cell, Unit, counted};
 pub use self::records::{DataFormat, RecordWriter};
+pub use self::shorten::shorten;
 use crate::Streams;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

@@ -13,7 +13,7 @@ const STEPS: [fn(&str) -> String; 4] = [
 ];
 
 /// Source locations are always made short, so that the names in one column look alike.
-pub(super) fn shorten(name: &str, width: usize) -> String {
+pub fn shorten(name: &str, width: usize) -> String {
     let mut frames: Vec<String> = name
         .split(PATH_SEPARATOR)
         .map(with_short_location)

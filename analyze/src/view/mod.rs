@@ -13,6 +13,7 @@ mod pairs;
 mod sampling;
 mod timers;
 mod tree;
+mod verdict;
 
 use std::path::PathBuf;
 
@@ -28,6 +29,7 @@ use crate::Streams;
 use crate::charts::Population;
 use crate::load::{Loaded, Selection, Visitor, load, load_as_recorded};
 use crate::output::{Cell, Format, Report, Unit};
+use crate::verdict::Verdict;
 
 /// The arguments of `analyze view`.
 #[derive(Debug, clap::Args)]
@@ -71,8 +73,10 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum View {
-    /// Time in and outside MPI, then the top timers; in CSV and JSON, every timer and call path
+    /// The verdict, then the top timers; in CSV and JSON, every timer and call path
     Summary,
+    /// Where the time went, what to fix, and how far to trust that
+    Verdict,
     /// Time in MPI, outside it, in start-up and in shutdown
     Phases,
     /// The flat timers
@@ -158,16 +162,17 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
     };
     let context = Context::new(options, &loaded, sampling)?;
 
+    let is_judged = options.show == View::Verdict || context.shows_verdict();
+    let judged = is_judged.then(|| context.verdict());
     let tables = match options.show {
         View::Summary if context.is_for_data() => vec![timers::table(&context, None)?],
         View::Summary => {
-            let mut phases = heading::phases(&context);
-            phases.rows.retain(|row| !heading::is_whole_run(row));
-            let phases = Some(phases).filter(|table| table.rows.len() > 1);
             let top = timers::table(&context, Some(TimerKind::Flat))?;
             let hotspots = hotspots::for_summary(&context);
-            phases.into_iter().chain(hotspots).chain([top]).collect()
+            hotspots.into_iter().chain([top]).collect()
         }
+        View::Verdict if context.is_for_data() => judged.iter().map(verdict::for_data).collect(),
+        View::Verdict => Vec::new(),
         View::Phases => vec![heading::phases(&context)],
         View::Timers => vec![timers::table(&context, Some(TimerKind::Flat))?],
         View::Ranks => one_timer::tables(&context)?,
@@ -190,7 +195,10 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         warnings: heading::warnings(&context),
         tables,
     };
-    Ok(report.write(options.format, options.width, streams)?)
+    match judged.as_ref().filter(|_| context.shows_verdict()) {
+        Some(judged) => Ok(verdict::write_within(report, judged, options, streams)?),
+        None => Ok(report.write(options.format, options.width, streams)?),
+    }
 }
 
 impl Options {
@@ -209,11 +217,10 @@ impl Options {
 /// A profile's statistics as the options ask to see them.
 struct Context<'a> {
     options: &'a Options,
+    loaded: &'a Loaded,
     definitions: &'a Definitions,
     statistics: &'a Statistics,
     run: &'a Run,
-    /// The same with the whole of each selected rank.
-    uncut_run: &'a Run,
     metric: usize,
     /// Only the views of samples look it up.
     sampling: sampling::Setting,
@@ -229,10 +236,10 @@ impl<'a> Context<'a> {
         };
         Ok(Self {
             options,
+            loaded,
             definitions: &loaded.definitions,
             statistics: &loaded.statistics,
             run,
-            uncut_run: loaded.uncut.as_ref().unwrap_or(run),
             metric,
             sampling,
         })
@@ -240,6 +247,15 @@ impl<'a> Context<'a> {
 
     fn is_for_data(&self) -> bool {
         self.options.format.for_data().is_some()
+    }
+
+    /// Whether people get the verdict, whose line on trust then replaces most warnings.
+    fn shows_verdict(&self) -> bool {
+        matches!(self.options.show, View::Summary | View::Verdict) && !self.is_for_data()
+    }
+
+    fn verdict(&self) -> Verdict {
+        Verdict::of(self.loaded, &self.options.selection)
     }
 
     fn metric_name(&self) -> &'a str {

@@ -14,4 +14,5 @@ mod samples;
 mod select;
 mod significance;
 mod support;
+mod verdict;
 mod view;

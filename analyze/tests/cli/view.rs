@@ -4,20 +4,24 @@ use unicode_width::UnicodeWidthStr;
 use crate::support::{Builder, Scratch, columns, job};
 
 #[test]
-fn the_summary_has_the_run_its_phases_and_the_top_timers() {
+fn the_summary_has_the_run_its_verdict_and_the_top_timers() {
     let expected = "\
 Command    ./solver case.in
 Size       4 ranks, 2 hosts
 Wall time  1.60 ms
 
-Time of a rank, with its share of the time between MPI_Init and MPI_Finalize
-phase             share      min      max     mean   median  stddev  worst rank
-in MPI            25.0%   100 us   400 us   250 us   250 us  112 us           0
-outside MPI       75.0%   600 us   900 us   750 us   750 us  112 us           3
-start-up              -   500 us   500 us   500 us   500 us       0           0
-shutdown              -  70.0 us  70.0 us  70.0 us  70.0 us       0           0
-before and after      -  30.0 us  30.0 us  30.0 us  30.0 us       0           0
-Shutdown leaves out MPI's own, which comes after the profile is taken.
+Verdict    Too short to judge. Measure a run of seconds or more.
+Efficiency parallel 75% = load balance 83% x communication 90%
+
+Mean time of a rank between MPI_Init and MPI_Finalize: 1.00 ms
+part            share    time
+compute         75.0%  750 us  ███████████████
+point-to-point  25.0%  250 us  █████
+Not included: start-up 500 us, shutdown 70.0 us, before and after 30.0 us.
+
+Hot code   solve (34%). 41% is outside all timers; `instrument run --sample`
+           names the functions.
+Trust      Overhead is unknown. No rank is missing and no timer throttled.
 
 Timers by exclusive TIME, over the ranks that ran each; share of the whole run
 share     min     max    mean  median  stddev  worst  calls  timer

@@ -206,6 +206,7 @@ impl Input {
     /// else, has them after the last block.
     pub fn stored_statistics(&self) -> Result<Option<Statistics>, Error> {
         let stored = self.source.stored_statistics();
+        let stored = stored.map(|stored| stored.filter(Statistics::is_complete));
         stored.map_err(|fault| Error::new(&self.path, fault))
     }
 

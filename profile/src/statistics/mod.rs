@@ -1,6 +1,7 @@
 //! Exact statistics over threads and over ranks. A pack stores them, so these types' fields are
 //! part of its format.
 
+pub mod balance;
 mod collector;
 mod columns;
 mod derived;
@@ -35,6 +36,13 @@ pub struct Statistics {
     /// The timers that are also in `timers` as a throttled twin.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub partly_throttled: Vec<PartlyThrottled>,
+}
+
+impl Statistics {
+    /// Whether these have all that the rows would give. An earlier version stored less.
+    pub fn is_complete(&self) -> bool {
+        self.run.summary_only || self.run.balance.is_some()
+    }
 }
 
 /// One of the numbers in a timer row.

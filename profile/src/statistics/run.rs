@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::balance::{Balance, BalanceCollector};
+use super::lanes;
 use super::phases::{Phases, PhasesCollector};
 use crate::input::Block;
 use crate::{ThreadProfile, names};
@@ -37,6 +39,12 @@ pub struct Run {
     pub notes: Vec<Note>,
     /// Where the time went.
     pub phases: Phases,
+    /// Who holds whom up. A TAU summary does not say.
+    #[serde(default)]
+    pub balance: Option<Balance>,
+    /// For each counter that took turns with others, the smallest part of a thread's time that it covers.
+    #[serde(default)]
+    pub coverage: BTreeMap<String, f64>,
     /// Whether the file is a TAU summary, which has statistics over threads and no rows.
     pub summary_only: bool,
 }
@@ -66,6 +74,11 @@ impl RankSet {
         ranks.sort_unstable();
         let runs = ranks.chunk_by(|a, b| b - a <= 1);
         Self(runs.map(|run| (run[0], run[run.len() - 1])).collect())
+    }
+
+    pub(super) fn first_runs(mut self, runs: usize) -> Self {
+        self.0.truncate(runs);
+        self
     }
 
     /// The ranks that are not in this set, of those below `size` or below a member.
@@ -117,14 +130,23 @@ pub struct RunCollector {
     incomplete: BTreeMap<String, Vec<u32>>,
     partial: Option<String>,
     notes: BTreeMap<String, Vec<u32>>,
+    coverage: BTreeMap<String, f64>,
     phases: PhasesCollector,
+    balance: BalanceCollector,
 }
 
 impl RunCollector {
     /// Adds ranks that no earlier block had.
     pub fn add(&mut self, block: &Block) {
-        self.phases.add(block);
-        self.ranks.extend(block.ranks().map(|rank| rank[0].id.node));
+        self.phases.learn(&block.definitions);
+        self.balance.learn(&block.definitions);
+        for threads in block.ranks() {
+            self.ranks.push(threads[0].id.node);
+            let lanes = lanes::of(threads);
+            if let Some((clock, times)) = self.phases.add_rank(&lanes) {
+                self.balance.add_rank(&lanes, clock, &times);
+            }
+        }
         self.threads += block.threads.len() as u64;
         for thread in &block.threads {
             self.add_metadata(thread);
@@ -153,6 +175,11 @@ impl RunCollector {
                 self.partial = Some(value.clone());
             } else if name.starts_with(names::NOTE) {
                 self.notes.entry(value.clone()).or_default().push(rank);
+            } else if let Some(metric) = name.strip_prefix(names::COVERAGE)
+                && let Ok(part @ 0.0..1.0) = value.trim().parse()
+            {
+                let least = self.coverage.entry(metric.to_owned()).or_insert(part);
+                *least = least.min(part);
             }
         }
     }
@@ -178,6 +205,8 @@ impl RunCollector {
             partial: self.partial,
             notes: notes_of(self.notes),
             phases: self.phases.finish(),
+            balance: Some(self.balance.finish()),
+            coverage: self.coverage,
             summary_only: false,
         }
     }

@@ -1,0 +1,188 @@
+//! Uneven work and serial sections.
+
+use rankprof_profile::activity::Activity;
+use rankprof_profile::statistics::Quantity;
+use rankprof_profile::statistics::balance::{Cause, Imbalance, Shape};
+
+use super::{Finding, Saving, Unexplained, listed};
+use crate::verdict::basis::{Basis, timers};
+use crate::verdict::words::{count, list, name, ranks, sentences, time};
+
+/// Calls differ if the worst rank has this many times the mean.
+const MORE_CALLS: f64 = 1.1;
+/// A function with this part of the excess has the title to itself.
+const MOSTLY: f64 = 0.6;
+/// A summary cannot be tested for noise, so its slowest thread must take this many times the mean.
+const CLEAR_IN_SUMMARY: f64 = 1.35;
+const FIND_THE_FUNCTION: &str =
+    "Find the function with `instrument run --sample`, or build with `instrument cc`.";
+
+pub(super) fn all(basis: &Basis, left: &mut Unexplained) -> Vec<Finding> {
+    if basis.run.summary_only {
+        return Vec::from_iter(in_summary(basis, left));
+    }
+    let imbalances = basis.balance.imbalances.iter();
+    imbalances
+        .filter_map(|it| Some(finding(basis, it, left.take(basis, it.saving)?)))
+        .collect()
+}
+
+fn finding(basis: &Basis, it: &Imbalance, saving: f64) -> Finding {
+    let function = it.causes.first().and_then(|cause| cause.name.as_deref());
+    let on = match &it.host {
+        Some(host) => format!("{} ({host})", ranks(&it.ranks)),
+        None => ranks(&it.ranks),
+    };
+    let may_be_serial = function.is_none() && it.ranks.count == 1 && it.worst_rank == 0;
+    let is_spread = it
+        .causes
+        .first()
+        .is_some_and(|first| first.excess < MOSTLY * (it.worst - it.mean));
+    let elsewhere = if is_spread { " and elsewhere" } else { "" };
+    let place = function.map_or(String::new(), |function| {
+        format!(" in {}{elsewhere}", name(function))
+    });
+    let (kind, title) = match it.shape {
+        Shape::Arrival => (
+            "imbalance",
+            format!(
+                "Load imbalance before {}, on {on}",
+                name(function.unwrap_or_default())
+            ),
+        ),
+        _ if it.is_serial => ("serial", format!("Serial section{place} on {on}")),
+        _ if may_be_serial => (
+            "imbalance",
+            format!("Load imbalance or a serial section on {on}"),
+        ),
+        _ => ("imbalance", format!("Load imbalance{place} on {on}")),
+    };
+    let function = function.filter(|_| it.shape != Shape::Arrival);
+    let hidden = "The ranks' totals hide this, because others are slow elsewhere.";
+    Finding {
+        evidence: sentences([
+            Some(times(basis, it)),
+            shares(it),
+            calls(it),
+            it.cancels_in_total.then(|| hidden.to_owned()),
+        ]),
+        next_step: next_step(it, function.is_some()),
+        timer: function.map(str::to_owned),
+        ranks: listed(&it.ranks),
+        hosts: it.host.iter().cloned().collect(),
+        ..Finding::new(basis, kind, title, Saving::About(saving))
+    }
+}
+
+fn times(basis: &Basis, it: &Imbalance) -> String {
+    let (rank, worst, mean) = (it.worst_rank, time(it.worst), time(it.mean));
+    let place = match it.shape {
+        Shape::Arrival => {
+            return format!(
+                "Rank {rank} comes last: it waits {worst} there, against a mean of {mean}."
+            );
+        }
+        Shape::Total if basis.uses_mpi => "outside MPI".to_owned(),
+        Shape::Total => "in all".to_owned(),
+        Shape::Functions if it.causes.len() == 1 => "there".to_owned(),
+        Shape::Functions => "in the functions concerned".to_owned(),
+    };
+    match it.is_serial {
+        true => format!("Rank {rank} spends {worst} {place} while the others wait."),
+        false => format!(
+            "Rank {rank} spends {worst} {place}, against a mean of {mean} and {} on rank {}.",
+            time(it.best.1),
+            it.best.0
+        ),
+    }
+}
+
+/// How the worst rank's excess is divided.
+fn shares(it: &Imbalance) -> Option<String> {
+    let share = |cause: &Cause| match &cause.name {
+        Some(function) => format!("{} in {}", time(cause.excess), name(function)),
+        None => format!("{} outside all timers", time(cause.excess)),
+    };
+    match &it.causes[..] {
+        [] => None,
+        [Cause { name: None, .. }] => {
+            Some("No timer covers that code, so the function is unknown.".to_owned())
+        }
+        [_] if it.shape != Shape::Total => None,
+        causes => Some(format!(
+            "It is above the mean by {}.",
+            list(causes.iter().map(share))
+        )),
+    }
+}
+
+/// Whether the worst rank has more calls of its first cause, or longer ones.
+fn calls(it: &Imbalance) -> Option<String> {
+    let cause = it.causes.first().filter(|_| !it.is_serial)?;
+    let [worst, mean] = cause.calls.filter(|&[worst, _]| worst > 1.0)?;
+    let of = match it.causes.len() {
+        1 => String::new(),
+        _ => format!(" of {}", name(cause.name.as_deref()?)),
+    };
+    Some(match worst > MORE_CALLS * mean {
+        true => format!(
+            "It makes more calls{of}: {} against {}.",
+            count(worst),
+            count(mean)
+        ),
+        false => format!("Its calls{of} are longer, not more."),
+    })
+}
+
+fn next_step(it: &Imbalance, knows_function: bool) -> String {
+    let fix = match it.is_serial {
+        _ if !knows_function => FIND_THE_FUNCTION,
+        true => "Divide this work among the ranks, overlap it with theirs, or do it less often.",
+        false if it.cancels_in_total => "Balance this phase by itself: even totals are not enough.",
+        false => {
+            "Divide the work more evenly, weighting the partition by this cost. `--timer` lists a timer by rank."
+        }
+    };
+    let host = it
+        .host
+        .as_ref()
+        .filter(|_| !it.is_serial && !it.cancels_in_total);
+    sentences([
+        Some(fix.to_owned()),
+        host.map(|host| format!("If the work is even, run without {host}.")),
+    ])
+}
+
+/// The most uneven function that all threads ran.
+fn in_summary(basis: &Basis, left: &mut Unexplained) -> Option<Finding> {
+    let functions = timers(basis.loaded).filter_map(|(timer, of)| {
+        let Activity::Function(function) = timer.activity()? else {
+            return None;
+        };
+        let spread = of
+            .over_threads(Quantity::Exclusive(basis.clock))?
+            .with_absent_as_zero();
+        (spread.max > CLEAR_IN_SUMMARY * spread.mean()).then_some((
+            function,
+            spread.max,
+            spread.mean(),
+        ))
+    });
+    let (function, max, mean) = functions.max_by(|a, b| (a.1 - a.2).total_cmp(&(b.1 - b.2)))?;
+    let saving = Saving::AtMost(left.take(basis, max - mean)?);
+    Some(Finding {
+        evidence: format!(
+            "One rank spends {} there, against a mean of {}.",
+            time(max),
+            time(mean)
+        ),
+        next_step: "Profile without TAU_SUMMARY to see which ranks.".to_owned(),
+        timer: Some(function.to_owned()),
+        ..Finding::new(
+            basis,
+            "imbalance",
+            format!("Load imbalance in {}", name(function)),
+            saving,
+        )
+    })
+}
