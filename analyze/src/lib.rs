@@ -34,13 +34,13 @@ pub use output::printable;
 #[derive(Debug, Parser)]
 #[command(name = "analyze", version)]
 pub enum Command {
-    /// Store a profile as one Parquet file, which opens at once and in any data tool
+    /// Store a profile as one Parquet file, which opens at once and in any data tool, or as a .ppk
     Pack(pack::Options),
     /// Show where the time went
     View(view::Options),
     /// Rank what changed between two runs, or two sets of runs
     Diff(diff::Options),
-    /// Print every thread's rows as CSV or JSON, or a timeline for Perfetto
+    /// Write a profile as CSV, JSON, TAU's XML or text, or folded stacks, or a timeline for Perfetto
     Export(export::Options),
     /// Suggest a select file that leaves out the short, hot functions
     Select(select::Options),

@@ -1,5 +1,7 @@
 //! The `analyze` command.
 
+mod interrupt;
+
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
@@ -15,6 +17,8 @@ const FAILURE: u8 = 2;
 
 fn main() -> ExitCode {
     let command = Command::parse();
+    // Without it, a signal may leave a hidden draft behind, which is no reason to stop.
+    let _ = interrupt::discard_drafts_on_signal();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let streams = Streams {
         out: &mut out,

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
+use crate::export::profiles::write_ppk;
 use crate::open::{Damage, open};
 use crate::output::{Unit, counted, warn};
 use crate::view::heading;
@@ -17,8 +18,8 @@ pub struct Options {
     input: PathBuf,
     #[command(flatten)]
     damage: Damage,
-    /// The file to write [default: the profile's name with .parquet, beside it]
-    #[arg(short, long, value_name = "OUT.parquet")]
+    /// The file to write: Parquet, or ParaProf's format if it ends in .ppk [default: the profile's name with .parquet, beside it]
+    #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 }
 
@@ -26,12 +27,16 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let input = open(&options.input, options.damage)?;
     let output = (options.output.clone()).unwrap_or_else(|| default_output(input.path()));
     let shown = output.display().to_string();
-    ensure!(
-        !has_extension(&output, "ppk"),
-        "{shown}: ParaProf's packed profiles are not written yet; name a .parquet file"
-    );
-    let run = rankprof_pack::write(input, &output)?.run;
-    warn(streams.warnings, &heading::gaps(&run))?;
+    let (run, warnings) = if has_extension(&output, "ppk") {
+        let written = write_ppk(input, &output)?;
+        let warnings = written.warnings();
+        (written.run, warnings)
+    } else {
+        let run = rankprof_pack::write(input, &output)?.run;
+        let warnings = heading::gaps(&run);
+        (run, warnings)
+    };
+    warn(streams.warnings, &warnings)?;
     let content = match run.summary_only {
         true => format!("the summary of {}", counted(run.threads, "thread")),
         false => counted(run.ranks, "rank"),
@@ -48,7 +53,7 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 
 fn default_output(input: &Path) -> PathBuf {
     let mut stem = input.to_owned();
-    for extension in ["gz", "xml", "parquet"] {
+    for extension in ["gz", "xml", "ppk", "parquet"] {
         if has_extension(&stem, extension) {
             stem.set_extension("");
         }

@@ -10,11 +10,13 @@ mod histogram;
 pub mod input;
 pub mod kind;
 pub mod limits;
+pub mod losses;
 mod model;
 pub mod names;
 pub mod parallel;
 pub mod ppk;
 mod spelling;
+mod spool;
 pub mod statistics;
 mod summary;
 pub mod text;
@@ -27,4 +29,5 @@ pub use histogram::Histogram;
 pub use model::{
     CallDetail, Definitions, EventRow, Profile, ThreadId, ThreadProfile, Timer, TimerRow, Value,
 };
+pub use spelling::steers_terminal;
 pub use summary::{Renumbering, Summary, TimerSummary};

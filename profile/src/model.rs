@@ -72,6 +72,13 @@ impl ThreadProfile {
             .map(move |(index, row)| (row, &self.values[index * metrics..][..metrics]))
     }
 
+    pub(crate) fn rows_with_detail(&self) -> usize {
+        self.timers
+            .iter()
+            .filter(|row| row.detail.is_some())
+            .count()
+    }
+
     /// The metadata value with this name.
     pub fn metadata(&self, name: &str) -> Option<&str> {
         let (_, value) = self.metadata.iter().find(|(key, _)| key == name)?;

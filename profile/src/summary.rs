@@ -3,11 +3,12 @@
 //! Summaries merge pairwise, so a job can build one in a tree without any rank holding the rows.
 
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::compact::{CompactProfile, TimerNames};
-use crate::{Profile, ThreadProfile};
+use crate::{Definitions, EventRow, Profile, ThreadProfile, TimerRow, Value};
 
 /// Unified names, and the statistics that ParaProf expects to find stored in a merged file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +39,16 @@ pub struct Renumbering {
 }
 
 impl Renumbering {
+    /// Leaves these names where they are.
+    pub(crate) fn identity(names: &Definitions) -> Self {
+        let upto = |count| (0..count as u32).collect();
+        Self {
+            metrics: upto(names.metrics.len()),
+            timers: upto(names.timers.len()),
+            events: upto(names.events.len()),
+        }
+    }
+
     /// This renumbering followed by `outer`.
     pub fn then(&self, outer: &Self) -> Self {
         let compose =
@@ -53,13 +64,16 @@ impl Renumbering {
 impl Summary {
     /// Adds a profile's threads, and tells where its names now stand.
     pub fn add(&mut self, profile: &Profile) -> Renumbering {
-        let names = &profile.definitions;
+        self.add_named(&profile.definitions, &profile.threads)
+    }
+
+    fn add_named(&mut self, names: &Definitions, threads: &[ThreadProfile]) -> Renumbering {
         let timers = names
             .timers
             .iter()
             .map(|timer| self.timer_names.define_named(timer))
             .collect();
-        self.add_threads(&profile.threads, &names.metrics, timers, &names.events)
+        self.add_threads(threads, &names.metrics, timers, &names.events)
     }
 
     /// The same for a compact profile.
@@ -88,17 +102,12 @@ impl Summary {
         for thread in threads {
             self.threads += 1.0;
             for (row, values) in thread.rows() {
-                let counts = [row.calls, row.subroutines].map(Moments::of);
-                let values = values.iter();
-                let values =
-                    values.map(|value| [value.exclusive, value.inclusive].map(Moments::of));
                 let timer = ids.timers[row.timer as usize] as usize;
-                self.timers[timer].absorb(counts, values, &ids.metrics);
+                self.timers[timer].add_row(row, values, &ids.metrics);
             }
             for row in &thread.events {
-                let fields = [row.count, row.max, row.min, row.mean, row.sum_of_squares];
                 let event = ids.events[row.event as usize] as usize;
-                absorb_each(&mut self.events[event], fields.map(Moments::of));
+                add_event_row(&mut self.events[event], row);
             }
         }
         ids
@@ -148,7 +157,73 @@ impl Summary {
     }
 }
 
+/// The statistics of threads that share their definitions, without the names.
+#[derive(Default)]
+pub(crate) struct Tally {
+    threads: f64,
+    metrics: Vec<u32>,
+    timers: FxHashMap<u32, TimerSummary>,
+    events: FxHashMap<u32, [Moments; 5]>,
+}
+
+impl Tally {
+    pub fn of(threads: &[ThreadProfile], identity: &Renumbering) -> Self {
+        let mut tally = Self {
+            threads: threads.len() as f64,
+            metrics: identity.metrics.clone(),
+            ..Self::default()
+        };
+        for thread in threads {
+            for (row, values) in thread.rows() {
+                (tally.timers.entry(row.timer).or_default()).add_row(row, values, &tally.metrics);
+            }
+            for row in &thread.events {
+                add_event_row(tally.events.entry(row.event).or_default(), row);
+            }
+        }
+        tally
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.threads += other.threads;
+        self.metrics = other.metrics;
+        for (id, timer) in other.timers {
+            (self.timers.entry(id).or_default()).absorb(timer.counts, timer.values, &self.metrics);
+        }
+        for (id, fields) in other.events {
+            absorb_each(self.events.entry(id).or_default(), fields);
+        }
+    }
+
+    /// `None` if a name comes twice, since a summary has each once.
+    pub fn named(self, names: &Definitions) -> Option<Summary> {
+        let mut summary = Summary::default();
+        if summary.add_named(names, &[]) != Renumbering::identity(names) {
+            return None;
+        }
+        summary.threads = self.threads;
+        for (id, timer) in self.timers {
+            summary.timers[id as usize] = timer;
+        }
+        for (id, fields) in self.events {
+            summary.events[id as usize] = fields;
+        }
+        Some(summary)
+    }
+}
+
+fn add_event_row(moments: &mut [Moments; 5], row: &EventRow) {
+    let fields = [row.count, row.max, row.min, row.mean, row.sum_of_squares];
+    absorb_each(moments, fields.map(Moments::of));
+}
+
 impl TimerSummary {
+    fn add_row(&mut self, row: &TimerRow, values: &[Value], metric_ids: &[u32]) {
+        let counts = [row.calls, row.subroutines].map(Moments::of);
+        let values = (values.iter()).map(|it| [it.exclusive, it.inclusive].map(Moments::of));
+        self.absorb(counts, values, metric_ids);
+    }
+
     fn absorb(
         &mut self,
         counts: [Moments; 2],

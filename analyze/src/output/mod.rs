@@ -10,9 +10,10 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use clap::ValueEnum;
+use rankprof_profile::steers_terminal;
 
 pub use self::cell::{Cell, Unit, counted};
-pub use self::records::{DataFormat, RecordWriter};
+pub use self::records::{DataFormat, Pieces, RecordWriter, starts_table};
 pub use self::shorten::shorten;
 use crate::Streams;
 
@@ -120,14 +121,12 @@ pub fn warn(out: &mut dyn Write, warnings: &[String]) -> io::Result<()> {
 
 /// Text from a file, with the characters that could steer a terminal or reorder a line spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(steers) {
+    if !text.contains(steers_terminal) {
         return text.into();
     }
     let mut safe = String::new();
     for character in text.chars() {
-        match steers(character) {
+        match steers_terminal(character) {
             true => safe.extend(character.escape_default()),
             false => safe.push(character),
         }

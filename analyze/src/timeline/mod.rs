@@ -4,16 +4,16 @@ mod caveats;
 mod perfetto;
 mod ranks;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rankprof_profile::trace::{Status, Trace};
+use rankprof_profile::whole_file::Kind;
 
 use crate::Streams;
-use crate::output::{Cell, DataFormat, RecordWriter, Unit, warn};
+use crate::output::{Cell, DataFormat, RecordWriter, Unit, starts_table};
 use caveats::Caveats;
 use perfetto::Perfetto;
 use ranks::Rank;
@@ -30,14 +30,18 @@ pub const COLUMNS: [&str; 9] = [
     "clock_error",
 ];
 
+pub const KIND: Kind = Kind {
+    name: "earlier timeline",
+    recognises: |start| {
+        start.starts_with(perfetto::HEAD.as_bytes()) || starts_table(start, &COLUMNS)
+    },
+};
+
 /// The arguments that only a timeline takes.
 #[derive(Debug, Default, PartialEq, clap::Args)]
 #[group(id = "timeline")]
 #[command(next_help_heading = "Timeline")]
 pub struct Options {
-    /// The file to write [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
     /// Only these ranks, such as 0,8-15
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = rank_range)]
     ranks: Vec<RangeInclusive<u32>>,
@@ -103,26 +107,19 @@ impl Writer<'_> {
     }
 }
 
-/// Writes a table, or else a file for Perfetto.
+/// Writes a table, or else a file for Perfetto, and gives the warnings.
 pub fn run(
     input: &Path,
     table: Option<DataFormat>,
     options: &Options,
     streams: Streams,
-) -> Result<()> {
+) -> Result<Vec<String>> {
     let range = options.from.unwrap_or(0)..=options.to.unwrap_or(u64::MAX);
     ensure!(!range.is_empty(), "--from is later than --to");
     let mut caveats = Caveats::default();
     let (origin, ranks) = ranks::find(input, &options.ranks, &mut caveats)?;
 
-    let path = options.output.as_deref();
-    let mut file =
-        (path.map(|path| create(path).context(path.display().to_string()))).transpose()?;
-    let to_terminal = file.is_none() && streams.terminal_width.is_some();
-    let out: &mut dyn Write = match &mut file {
-        Some(file) => file,
-        None => streams.out,
-    };
+    let (out, to_terminal) = (streams.out, streams.terminal_width.is_some());
     let mut writer = match table {
         Some(format) => Writer::Table(RecordWriter::new(format, &COLUMNS, out, to_terminal)?),
         None => Writer::Perfetto(Perfetto::new(out, to_terminal)?),
@@ -136,8 +133,7 @@ pub fn run(
         warnings.push("no call was traced on these ranks in this time".to_owned());
     }
     writer.finish(&warnings)?;
-    file.as_mut().map(Write::flush).transpose()?;
-    Ok(warn(streams.warnings, &warnings)?)
+    Ok(warnings)
 }
 
 /// Gives the number of calls written.
@@ -172,18 +168,4 @@ fn write_rank(
     }
     caveats.add_trace(&trace, rank.lost_calls);
     Ok(calls)
-}
-
-/// Replaces an earlier timeline, but nothing else.
-fn create(path: &Path) -> Result<BufWriter<File>> {
-    if path.is_file() {
-        let mut start = Vec::new();
-        File::open(path)?.take(32).read_to_end(&mut start)?;
-        let ours = [perfetto::HEAD, "node,thread,", "[\n{\"node\":", "[\n]"];
-        ensure!(
-            start.is_empty() || ours.iter().any(|head| start.starts_with(head.as_bytes())),
-            "this exists and is no earlier timeline; name another output with -o"
-        );
-    }
-    Ok(BufWriter::with_capacity(1 << 16, File::create(path)?))
 }

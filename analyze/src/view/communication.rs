@@ -64,7 +64,7 @@ pub(super) fn collectives<'a>(context: &Context<'a>) -> Result<Table<'a>> {
     let columns = "function ranks root commutes inter min_bytes mean_bytes max_bytes \
                    calls total min mean max";
     let table = Table {
-        title: "Collective calls and their time, from all threads together".to_owned(),
+        title: "Collective calls and their time; totals are summed over all threads".to_owned(),
         columns: columns.split(' ').collect(),
         rows: rows.collect(),
         optional: &["min", "min_bytes", "max_bytes", "max", "mean"],
@@ -113,7 +113,8 @@ pub(super) fn call_sites<'a>(context: &Context<'a>) -> Result<Table<'a>> {
         )
     });
     let table = Table {
-        title: "MPI calls by the place that made them, from all threads together".to_owned(),
+        title: "MPI calls by the place that made them; totals are summed over all threads"
+            .to_owned(),
         columns: vec!["site", "calls", "total", "min", "mean", "max"],
         rows: rows.collect(),
         optional: &["min", "max"],

@@ -112,7 +112,7 @@ fn hottest_first<'a>(context: &Context<'a>) -> Table<'a> {
     });
     Table {
         title: format!(
-            "{noun} by sampled {}, from all threads together; share of all samples",
+            "{noun} by sampled {}, summed over all threads; share of all samples",
             context.metric_name()
         ),
         columns: vec![

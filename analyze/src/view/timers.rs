@@ -187,7 +187,8 @@ pub(super) fn single_calls<'a>(context: &Context<'a>) -> Result<Table<'a>> {
         Some(row)
     });
     let mut table = Table {
-        title: "Wall time of single calls, inclusive, from all threads together".to_owned(),
+        title: "Wall time of single calls, inclusive; totals are summed over all threads"
+            .to_owned(),
         columns: vec![
             "timer", "calls", "total", "min", "max", "mean", "median", "p99", "bytes",
         ],

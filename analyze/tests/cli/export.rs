@@ -1,5 +1,8 @@
 use std::process::Stdio;
 
+use clap::Parser;
+use rankprof_analyze::{Command, Streams};
+
 use crate::support::{Builder, Scratch, columns, job};
 
 #[test]
@@ -27,14 +30,30 @@ fn other_rows_come_by_option() {
 
 #[test]
 fn names_are_text_in_a_spreadsheet_and_exact_in_json() {
-    let names = ["=SUM(A1)", "@x", "-2+3", "-1.5", "a,\"b\"\n\\c"];
+    let names = [
+        "=SUM(A1)",
+        "@x",
+        "-2+3",
+        "-1.5",
+        "a,\"b\"\n\\c",
+        "a;=1\n +b",
+        "＝1",
+    ];
     let mut job = Builder::default();
     job.thread(0, 0);
     for name in names {
         job.timer(name, 1, 1, 1);
     }
     let scratch = Scratch::of(&job);
-    let in_csv = ["'=SUM(A1)", "'@x", "'-2+3", names[3], names[4]];
+    let in_csv = [
+        "'=SUM(A1)",
+        "'@x",
+        "'-2+3",
+        names[3],
+        names[4],
+        "a;'=1\n' +b",
+        "'＝1",
+    ];
     assert_eq!(columns(&scratch.csv("export ."), "event"), in_csv);
     let json = scratch.ok("export . --format json");
     let rows: Vec<serde_json::Value> = serde_json::from_str(&json).unwrap();
@@ -66,5 +85,33 @@ fn a_closed_pipe_ends_quietly() {
             output.status.success() && output.stderr.is_empty(),
             "{output:?}"
         );
+    }
+}
+
+#[test]
+fn no_name_steers_a_terminal() {
+    let mut job = job();
+    let name = "a\u{7f}\u{9b}2J\u{202e}\u{200f}\u{2066}\r\nb";
+    job.path(&format!("~ => {name}"), 1, 5, 5)
+        .event(name, 1, 1)
+        .metadata(name, name)
+        .metadata("rankprof Note 1", name);
+    let scratch = Scratch::of(&job);
+    let exports = ["csv", "json", "xml", "folded"].map(|to| format!("export --format={to}"));
+    let views = ["timers", "tree", "events", "metadata"].map(|it| format!("view --show={it}"));
+    for command in exports.iter().chain(&views) {
+        let input = scratch.path("tauprofile.xml");
+        let arguments = ["analyze"].into_iter().chain(command.split(' '));
+        let parsed = Command::parse_from(arguments.chain(input.to_str()));
+        let (mut out, mut warnings) = (Vec::new(), Vec::new());
+        let streams = Streams {
+            out: &mut out,
+            warnings: &mut warnings,
+            terminal_width: Some(300),
+        };
+        parsed.run(streams).unwrap();
+        assert!(out.windows(2).any(|pair| pair == b"2J"), "{command}");
+        let is_plain = |&byte: &u8| byte == b'\n' || (b' '..=b'~').contains(&byte);
+        assert!(out.iter().chain(&warnings).all(is_plain), "{command}");
     }
 }

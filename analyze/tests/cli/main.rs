@@ -2,13 +2,17 @@
 
 mod bad_input;
 mod caveats;
+mod conversions;
 mod corpus;
 mod derived;
 mod diff;
 mod export;
+mod folded;
 mod format_1;
+mod outputs;
 mod pack;
 mod parts;
+mod peers;
 mod round_trip;
 mod samples;
 mod select;

@@ -44,7 +44,6 @@ fn only_an_earlier_pack_is_replaced() {
     scratch.fails("pack run.parquet -o link.parquet", "this is the input");
     scratch.fails("pack . -o tauprofile.xml", "this is the input");
     scratch.fails("pack . -o notes.txt", "is no Parquet file");
-    scratch.fails("pack . -o run.ppk", "not written yet");
     scratch.fails(
         "pack . -o nowhere/run.parquet",
         "nowhere/run.parquet: the directory \"nowhere\" does not exist",

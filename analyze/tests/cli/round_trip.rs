@@ -89,7 +89,7 @@ fn thread(rng: &mut Rng, id: ThreadId, definitions: &Definitions) -> ThreadProfi
     thread
 }
 
-fn profile(rng: &mut Rng) -> Profile {
+pub fn profile(rng: &mut Rng) -> Profile {
     let [metrics, timers, events] = [1..4, 0..9, 0..4].map(|range| rng.usize(range));
     let timers = names(rng, timers).into_iter().map(|name| Timer {
         name,

@@ -221,6 +221,14 @@ impl Scratch {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// The standard error of a run that succeeds.
+    pub fn warnings(&self, arguments: &str) -> String {
+        let output = self.output(arguments);
+        let errors = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{arguments}: {errors}");
+        errors
+    }
+
     /// Checks that a run succeeds with this in its output.
     #[track_caller]
     pub fn shows(&self, arguments: &str, text: &str) {

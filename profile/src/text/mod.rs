@@ -3,7 +3,7 @@
 pub(crate) mod read;
 mod write;
 
-pub use write::write_thread;
+pub use write::{losses_in_names, losses_in_rows, write_thread};
 
 use crate::ThreadId;
 

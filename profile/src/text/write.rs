@@ -1,10 +1,15 @@
 //! Writes one thread's text profile.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use super::{FORMAT_KEY, FORMAT_VERSION};
-use crate::spelling::{write_attribute, write_numbers};
+use crate::losses::{Loss, Losses};
+use crate::spelling::{misfit_metadata, write_attribute, write_numbers};
 use crate::{Definitions, ThreadProfile};
+
+const METRIC_KEY: &str = "Metric Name";
+const LINE_ENDS: [char; 3] = ['\n', '\r', '\0'];
 
 /// Writes what one thread measured of the metric at this position.
 pub fn write_thread(
@@ -20,10 +25,13 @@ pub fn write_thread(
         out,
         "# Name Calls Subrs Excl Incl ProfileCalls # <metadata>"
     )?;
-    write_attribute(&mut out, "Metric Name", &metric_name)?;
+    write_attribute(&mut out, METRIC_KEY, &metric_name)?;
     write_attribute(&mut out, FORMAT_KEY, &FORMAT_VERSION.to_string())?;
     for (name, value) in &thread.metadata {
-        write_attribute(&mut out, name, value)?;
+        // These describe the file that the thread came from, and would override ours.
+        if name != METRIC_KEY && name != FORMAT_KEY {
+            write_attribute(&mut out, name, value)?;
+        }
     }
     writeln!(out, "</metadata>")?;
 
@@ -32,7 +40,9 @@ pub fn write_thread(
         write!(out, "\"{}\"", one_line(&timer.name))?;
         let fields = [row.calls, row.subroutines, value.exclusive, value.inclusive];
         write_numbers(&mut out, &fields)?;
-        writeln!(out, " 0 GROUP=\"{}\" ", one_line(&timer.groups))?;
+        // Readers find the end of the name by counting quotes from the end of the line.
+        let groups = one_line(&timer.groups).replace('"', "'");
+        writeln!(out, " 0 GROUP=\"{groups}\" ")?;
     }
     writeln!(out, "0 aggregates")?;
 
@@ -50,6 +60,36 @@ pub fn write_thread(
 }
 
 /// The format has no escapes, and a row is a line.
-fn one_line(name: &str) -> String {
-    name.replace(['\n', '\r', '\0'], " ")
+fn one_line(name: &str) -> Cow<'_, str> {
+    match memchr::memchr3(b'\n', b'\r', 0, name.as_bytes()) {
+        Some(_) => name.replace(LINE_ENDS, " ").into(),
+        None => name.into(),
+    }
+}
+
+/// What text profiles cannot hold of these threads.
+pub fn losses_in_rows(threads: &[ThreadProfile]) -> Losses {
+    let mut losses = Losses::default();
+    losses.add(Loss::ControlCharacters, misfit_metadata(threads));
+    for thread in threads {
+        losses.add(Loss::CallDetail, thread.rows_with_detail());
+        let negative = (thread.rows()).filter(|(_, values)| {
+            values
+                .iter()
+                .any(|v| v.exclusive < 0.0 || v.inclusive < 0.0)
+        });
+        losses.add(Loss::NegativeValue, negative.count());
+    }
+    losses
+}
+
+/// What they cannot hold of these names.
+pub fn losses_in_names(names: &Definitions) -> Losses {
+    let timers = names.timers.iter().map(|timer| &timer.name);
+    let all = timers.clone().chain(&names.metrics).chain(&names.events);
+    let broken = all.filter(|name| name.contains(LINE_ENDS));
+    let spaced = timers.filter(|name| name.contains("  ") && !name.contains(LINE_ENDS));
+    let mut losses = Losses::default();
+    losses.add(Loss::Spacing, broken.count() + spaced.count());
+    losses
 }

@@ -1,9 +1,11 @@
 //! Merged XML, `tauprofile.xml`.
 
 pub(crate) mod read;
+mod stream;
 mod write;
 
-pub use write::{write_head, write_profile, write_tail, write_threads};
+pub use stream::{Piece, Writer};
+pub use write::{Maker, is_exported, write_head, write_profile, write_tail, write_threads};
 
 /// The version of our additions to TAU's format, kept in `<rankprof format="...">`.
 pub const FORMAT_VERSION: u32 = 1;

@@ -18,10 +18,38 @@ pub fn write_profile(profile: &Profile, mut out: impl Write) -> io::Result<()> {
     write_tail(&summary, &mut out)
 }
 
-/// Writes all that comes before the first thread.
-pub fn write_head(summary: &Summary, mut out: impl Write) -> io::Result<()> {
-    writeln!(out, "<profile_xml>")?;
-    writeln!(out, r#"<rankprof format="{FORMAT_VERSION}"/>"#)?;
+/// Who writes a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Maker {
+    /// The job that it is the profile of.
+    Job,
+    /// A conversion, which may be replaced since it can be made again.
+    Export,
+}
+
+const EXPORTED: &str = r#" exported="true""#;
+
+/// Whether a file that starts with these bytes was written by [`Maker::Export`].
+pub fn is_exported(start: &[u8]) -> bool {
+    start.starts_with(first_lines(Maker::Export).as_bytes())
+}
+
+fn first_lines(maker: Maker) -> String {
+    let mark = if maker == Maker::Export { EXPORTED } else { "" };
+    format!("<profile_xml>\n<rankprof format=\"{FORMAT_VERSION}\"{mark}/>\n")
+}
+
+/// Writes all that comes before a job's first thread.
+pub fn write_head(summary: &Summary, out: impl Write) -> io::Result<()> {
+    write_head_by(Maker::Job, summary, out)
+}
+
+pub(super) fn write_head_by(
+    maker: Maker,
+    summary: &Summary,
+    mut out: impl Write,
+) -> io::Result<()> {
+    out.write_all(first_lines(maker).as_bytes())?;
     writeln!(out, r#"<definitions thread="*">"#)?;
     for (id, name) in summary.metrics.iter().enumerate() {
         let units = match is_time(name) {

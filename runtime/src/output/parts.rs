@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use rankprof_profile::input::parts::{self, Origin};
 use rankprof_profile::input::{Input, Wanted};
-use rankprof_profile::{Definitions, Profile, Summary, compact::CompactProfile, xml};
+use rankprof_profile::{Definitions, Profile, ThreadProfile, compact::CompactProfile, xml};
 
 use super::Job;
 use super::directory::Destination;
@@ -111,7 +111,7 @@ impl Part {
                 let staging = Staging::create(directory)?;
                 census = Census::default();
                 for_each_block(parts, |block| {
-                    census.add(block);
+                    census.add(&block.threads);
                     text_files::write(staging.path(), block)
                 })?;
                 let placed = staging.publish(&self.job.key)?;
@@ -154,32 +154,25 @@ struct Census {
 }
 
 impl Census {
-    fn add(&mut self, block: &Profile) {
-        let main_threads = block.threads.iter().filter(|thread| thread.id.thread == 0);
+    fn add(&mut self, threads: &[ThreadProfile]) {
+        let main_threads = threads.iter().filter(|thread| thread.id.thread == 0);
         self.ranks += main_threads.count() as u32;
-        self.has_rank_0 |= block.threads.iter().any(|thread| thread.id.node == 0);
-        self.remarks.absorb(report::notes_in(&block.threads));
+        self.has_rank_0 |= threads.iter().any(|thread| thread.id.node == 0);
+        self.remarks.absorb(report::notes_in(threads));
     }
 }
 
-/// Writes several profiles as one. It reads each twice, so as to hold one block at a time.
+/// Writes several profiles as one.
 fn concatenate(sources: &[PathBuf], directory: &Path) -> io::Result<(Draft, Census)> {
-    let (mut summary, mut census, mut ids) = (Summary::default(), Census::default(), Vec::new());
-    for_each_block(sources, |block| {
-        census.add(block);
-        ids.push(summary.add(block));
-        Ok(())
-    })?;
+    let mut census = Census::default();
     let draft = Draft::write(directory, |out| {
-        xml::write_head(&summary, &mut *out)?;
-        let mut ids = ids.iter();
-        for_each_block(sources, |block| {
-            let ids = ids
-                .next()
-                .ok_or_else(|| io::Error::other("a part has changed"))?;
-            xml::write_threads(&block.threads, ids, &mut *out)
-        })?;
-        xml::write_tail(&summary, out)
+        let mut input = Input::of_files(sources);
+        let mut writer = xml::Writer::new(xml::Maker::Job, directory);
+        while let Some(block) = input.next_block(Wanted::ALL).map_err(io::Error::other)? {
+            census.add(&block.threads);
+            writer.add(xml::Piece::of(&block)?)?;
+        }
+        writer.finish(&input.definitions(), out).map(drop)
     })?;
     Ok((draft, census))
 }

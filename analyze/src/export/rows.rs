@@ -1,49 +1,28 @@
-//! `analyze export`: the rows as the threads recorded them.
+//! The rows as the threads recorded them, as CSV or JSON.
 
 use std::io;
-use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
-use rankprof_profile::input::{Block, Wanted};
+use rankprof_profile::input::{Block, Input, Wanted};
 use rankprof_profile::kind::is_wall_clock;
-use rankprof_profile::statistics::RunCollector;
+use rankprof_profile::whole_file::Kind;
 use rankprof_profile::{CallDetail, ThreadId};
 
-use crate::open::{Damage, open};
-use crate::output::{Cell, DataFormat, RecordWriter, Unit, warn};
+use super::reading::Reading;
+use crate::output::{Cell, DataFormat, Pieces, RecordWriter, Unit, starts_table};
 use crate::view::heading;
 use crate::{Streams, matrix, timeline};
 
-/// The arguments of `analyze export`.
-#[derive(Debug, clap::Args)]
-pub struct Options {
-    /// A profile, or a directory that holds one
-    input: PathBuf,
-    #[command(flatten)]
-    damage: Damage,
-    /// How to write the rows
-    #[arg(long, value_enum, default_value_t = Format::Csv)]
-    format: Format,
-    /// Which rows to write [default: timers]
-    #[arg(long, value_enum)]
-    rows: Option<Rows>,
-    #[command(flatten)]
-    timeline: timeline::Options,
-}
+pub const KIND: Kind = Kind {
+    name: "earlier export of rows",
+    recognises: |start| {
+        (Rows::value_variants().iter()).any(|it| starts_table(start, &it.columns()))
+    },
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Format {
-    /// With a heading line; an unavailable value is empty
-    Csv,
-    /// An array of objects; an unavailable value is null
-    Json,
-    /// The timeline of a run with TAU_TRACE=1, for Perfetto
-    Perfetto,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Rows {
+pub enum Rows {
     /// One for each thread, timer and metric
     Timers,
     /// One for each thread and user event
@@ -81,48 +60,28 @@ impl Rows {
             Self::Timeline => unreachable!("a profile has no single calls"),
         }
     }
-}
 
-pub fn run(options: &Options, streams: Streams) -> Result<()> {
-    let table = match options.format {
-        Format::Csv => Some(DataFormat::Csv),
-        Format::Json => Some(DataFormat::Json),
-        Format::Perfetto => None,
-    };
-    let (format, rows) = match (table, options.rows) {
-        (_, Some(Rows::Timeline)) | (None, None) => {
-            return timeline::run(&options.input, table, &options.timeline, streams);
-        }
-        (None, Some(_)) => bail!("--format perfetto takes only --rows timeline"),
-        (Some(format), rows) => (format, rows.unwrap_or(Rows::Timers)),
-    };
-    ensure!(
-        options.timeline == timeline::Options::default(),
-        "-o, --ranks, --from and --to need --rows timeline or --format perfetto"
-    );
-    let mut input = open(&options.input, options.damage)?;
-    let wanted = match rows {
-        Rows::Timers => Wanted::ALL,
-        _ => Wanted::WITHOUT_TIMERS,
-    };
-    let mut next = input.next_block(wanted)?;
-    let stored = input.stored_statistics()?;
-    ensure!(
-        rows == Rows::Metadata || !stored.is_some_and(|stored| stored.run.summary_only),
-        "{}: a TAU summary has no thread's rows; `analyze view` shows its statistics",
-        input.path().display()
-    );
-
-    let (columns, to_terminal) = (rows.columns(), streams.terminal_width.is_some());
-    let mut out = RecordWriter::new(format, &columns, streams.out, to_terminal)?;
-    let mut run = RunCollector::default();
-    while let Some(block) = next {
-        run.add(&block);
-        rows.write(&block, &mut out)?;
-        next = input.next_block(wanted)?;
+    /// Gives the warnings.
+    pub fn export(self, input: Input, format: DataFormat, to: Streams) -> Result<Vec<String>> {
+        let wanted = Wanted {
+            timers: self == Self::Timers,
+            events: matches!(self, Self::Events | Self::Matrix),
+            ..Wanted::ALL
+        };
+        let reading = Reading::start(input, wanted)?;
+        let (columns, to_terminal) = (self.columns(), to.terminal_width.is_some());
+        let mut table = Pieces::new(format, &columns, to.out)?;
+        let render = |block: &Block| {
+            let mut piece = Vec::new();
+            let mut rows = RecordWriter::of_piece(format, &columns, &mut piece, to_terminal);
+            self.write(block, &mut rows)?;
+            rows.finish()?;
+            Ok(piece)
+        };
+        let read = reading.render(render, |piece| table.add(&piece))?;
+        table.finish()?;
+        Ok(heading::gaps(&read.run))
     }
-    out.finish()?;
-    Ok(warn(streams.warnings, &heading::gaps(&run.finish()))?)
 }
 
 fn owned_by<'a>(
