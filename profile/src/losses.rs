@@ -15,7 +15,7 @@ pub enum Loss {
     /// Counts names and metadata values.
     ControlCharacters,
     /// Counts names.
-    Spacing,
+    Unescapable,
     /// Counts timer rows.
     NegativeValue,
 }
@@ -60,9 +60,9 @@ impl fmt::Display for Loss {
             Self::ControlCharacters => {
                 "The format cannot hold some control characters; texts have U+FFFD in their place"
             }
-            Self::Spacing => {
-                "The format holds neither line breaks nor runs of spaces in a name; such names are \
-                 read with one space there, and those that then coincide as one"
+            Self::Unescapable => {
+                "The format has no escapes; line breaks in names become spaces, and quotes in \
+                 groups apostrophes"
             }
             Self::NegativeValue => {
                 "ParaProf reads a negative value in a text profile as 0; timer rows that have one \

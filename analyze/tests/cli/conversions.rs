@@ -37,12 +37,9 @@ impl Format {
     fn reduce(self, profile: &mut Profile) {
         let names = &mut profile.definitions;
         if let Self::Text = self {
-            for name in names.metrics.iter_mut().chain(&mut names.events) {
+            let timers = names.timers.iter_mut().map(|timer| &mut timer.name);
+            for name in timers.chain(&mut names.metrics).chain(&mut names.events) {
                 *name = name.replace(['\n', '\r'], " ");
-            }
-            for timer in &mut names.timers {
-                let words = timer.name.split([' ', '\n', '\r']);
-                timer.name = Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ");
             }
         }
         for thread in &mut profile.threads {
@@ -65,7 +62,6 @@ fn facts(profile: &Profile) -> BTreeMap<(ThreadId, String), String> {
     for thread in &profile.threads {
         let mut add = |key, fact| assert_eq!(facts.insert((thread.id, key), fact), None);
         let mut metadata = thread.metadata.clone();
-        metadata.retain(|(name, _)| name != "rankprof Format" && name != "Metric Name");
         metadata.sort();
         add("metadata".to_owned(), format!("{metadata:?}"));
         for (row, values) in thread.rows() {
@@ -112,20 +108,12 @@ fn awkward_profile(rng: &mut Rng) -> Profile {
             .metadata
             .push(("some".into(), rng.u8(..2).to_string()));
         for row in &mut thread.events {
-            let counts = [row.count, 0.0, 7.0, 2147483647.0, 2147483648.0];
+            let counts = [row.count, 0.0, 7.0, 2147483646.0, 2147483648.0];
             row.count = rng.choice(counts).unwrap();
         }
-        // A text profile's reader takes a negative time for 0, as ParaProf does.
         for value in &mut thread.values {
-            let extremes = [
-                value.inclusive.abs(),
-                f64::MAX,
-                5e-324,
-                1e15,
-                9007199254740993.0,
-            ];
-            (value.exclusive, value.inclusive) =
-                (value.exclusive.abs(), rng.choice(extremes).unwrap());
+            let extremes = [value.inclusive, f64::MAX, 5e-324, -0.0, 1e15, f64::INFINITY];
+            value.inclusive = rng.choice(extremes).unwrap();
         }
     }
     profile

@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::{FORMAT_KEY, FORMAT_VERSION};
+use super::{FORMAT_KEY, FORMAT_VERSION, METRIC_KEY};
 use crate::losses::{Loss, Losses};
 use crate::spelling::{misfit_metadata, write_attribute, write_numbers};
 use crate::{Definitions, ThreadProfile};
 
-const METRIC_KEY: &str = "Metric Name";
 const LINE_ENDS: [char; 3] = ['\n', '\r', '\0'];
 
 /// Writes what one thread measured of the metric at this position.
@@ -85,11 +84,11 @@ pub fn losses_in_rows(threads: &[ThreadProfile]) -> Losses {
 
 /// What they cannot hold of these names.
 pub fn losses_in_names(names: &Definitions) -> Losses {
-    let timers = names.timers.iter().map(|timer| &timer.name);
-    let all = timers.clone().chain(&names.metrics).chain(&names.events);
+    let timers = (names.timers.iter()).flat_map(|timer| [&timer.name, &timer.groups]);
+    let all = timers.chain(&names.metrics).chain(&names.events);
     let broken = all.filter(|name| name.contains(LINE_ENDS));
-    let spaced = timers.filter(|name| name.contains("  ") && !name.contains(LINE_ENDS));
+    let quoted = (names.timers.iter()).filter(|timer| timer.groups.contains('"'));
     let mut losses = Losses::default();
-    losses.add(Loss::Spacing, broken.count() + spaced.count());
+    losses.add(Loss::Unescapable, broken.count() + quoted.count());
     losses
 }
