@@ -42,6 +42,11 @@ impl Format {
                 *name = name.replace(['\n', '\r'], " ");
             }
         }
+        if let Self::Ppk = self {
+            for name in &mut names.events {
+                *name = Vec::from_iter(name.split(' ').filter(|word| !word.is_empty())).join(" ");
+            }
+        }
         for thread in &mut profile.threads {
             if let Self::Text | Self::Ppk = self {
                 thread.timers.iter_mut().for_each(|row| row.detail = None);
