@@ -16,6 +16,8 @@ mod matrix;
 mod open;
 mod output;
 mod pack;
+mod plot;
+mod scaling;
 mod select;
 mod subtree;
 mod timeline;
@@ -40,6 +42,10 @@ pub enum Command {
     View(view::Options),
     /// Rank what changed between two runs, or two sets of runs
     Diff(diff::Options),
+    /// Show speed-up and efficiency over runs of several sizes, and what stops scaling
+    Scaling(scaling::Options),
+    /// Draw charts as SVG or PNG
+    Plot(plot::Options),
     /// Write a profile as CSV, JSON, TAU's XML or text, or folded stacks, or a timeline for Perfetto
     Export(export::Options),
     /// Suggest a select file that leaves out the short, hot functions
@@ -63,6 +69,8 @@ impl Command {
             Self::Pack(options) => pack::run(options, streams),
             Self::View(options) => view::run(options, streams),
             Self::Diff(options) => diff::run(options, streams),
+            Self::Scaling(options) => scaling::run(options, streams),
+            Self::Plot(options) => plot::run(options, streams),
             Self::Export(options) => export::run(options, streams),
             Self::Select(options) => select::run(options, streams),
         }

@@ -4,6 +4,7 @@ mod analysis;
 mod applications;
 mod build_systems;
 mod communication;
+mod comparing;
 mod compilers;
 mod counters;
 mod counts;

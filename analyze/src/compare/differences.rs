@@ -7,6 +7,9 @@ use crate::view::heading::gaps;
 /// So many runs are named for each value.
 const MOST_NAMED: usize = 3;
 
+const SUMMARY: &str =
+    "In a TAU summary each thread counts as a rank, and the time of the run includes start-up.";
+
 /// What the user means to differ between runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Varying {
@@ -27,7 +30,7 @@ pub fn differences(runs: &[&Sample], varying: Varying) -> Vec<String> {
     if varying == Varying::Program {
         compare("ranks", |it| Some(counted(it.job_ranks(), "rank")));
         compare("threads", |it| {
-            let each = it.run.threads.div_ceil(it.run.ranks.max(1));
+            let each = it.cores.div_ceil(it.run.ranks.max(1));
             Some(format!("{each} a rank"))
         });
         compare("hosts", |it| {
@@ -47,32 +50,45 @@ pub fn differences(runs: &[&Sample], varying: Varying) -> Vec<String> {
             None => "whole paths".to_owned(),
         })
     });
-    for sample in runs {
-        let in_run = |gap| format!("{}: {gap}", sample.input.display());
-        sentences.extend(gaps(&sample.run).into_iter().map(in_run));
-    }
+    let distorted = runs.iter().find(|run| run.distortion.is_some());
+    let caveats = |run: &Sample| {
+        let is_shown = distorted.is_some_and(|first| first.input == run.input);
+        let distortion = run.distortion.clone().filter(|_| is_shown);
+        let summary = run.run.summary_only.then(|| SUMMARY.to_owned());
+        gaps(&run.run).into_iter().chain(distortion).chain(summary)
+    };
+    let caveats = grouped(runs, caveats).into_iter();
+    sentences.extend(caveats.map(|(text, runs)| format!("{runs}: {text}")));
     sentences
 }
 
 /// Such as `2 ranks (a, b); 4 ranks (c)`, or nothing if all runs that have a value agree.
 fn by_value(runs: &[&Sample], value: fn(&Sample) -> Option<String>) -> Option<String> {
+    let groups = grouped(runs, value);
+    let listed = groups
+        .iter()
+        .map(|(value, runs)| format!("{value} ({runs})"));
+    (groups.len() > 1).then(|| Vec::from_iter(listed).join("; "))
+}
+
+/// Each text, with the names of the runs that have it.
+fn grouped<Texts: IntoIterator<Item = String>>(
+    runs: &[&Sample],
+    texts: impl Fn(&Sample) -> Texts,
+) -> Vec<(String, String)> {
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
     for run in runs {
-        let Some(value) = value(run) else { continue };
-        let name = run.input.display().to_string();
-        match groups.iter_mut().find(|(known, _)| *known == value) {
-            Some((_, names)) => names.push(name),
-            None => groups.push((value, vec![name])),
+        for text in texts(run) {
+            let name = run.input.display().to_string();
+            match groups.iter_mut().find(|(known, _)| *known == text) {
+                Some((_, names)) if names.len() < MOST_NAMED => names.push(name),
+                Some((_, names)) => names.resize(MOST_NAMED + 1, "...".to_owned()),
+                None => groups.push((text, vec![name])),
+            }
         }
     }
-    let listed = |(value, names): &(String, Vec<String>)| {
-        let more = if names.len() > MOST_NAMED {
-            ", ..."
-        } else {
-            ""
-        };
-        let names = names[..names.len().min(MOST_NAMED)].join(", ");
-        format!("{value} ({names}{more})")
-    };
-    (groups.len() > 1).then(|| Vec::from_iter(groups.iter().map(listed)).join("; "))
+    (groups
+        .into_iter()
+        .map(|(text, names)| (text, names.join(", "))))
+    .collect()
 }

@@ -1,11 +1,14 @@
 //! What every comparison of runs needs: each run reduced to one sample for each timer and call
 //! path, names matched across the runs, and tests of whether two sets of samples differ.
 
+pub(crate) mod change;
 mod differences;
+pub(crate) mod effects;
 mod matching;
 mod sample;
 mod series;
 pub mod significance;
+mod threads;
 
 pub use self::differences::{Varying, differences};
 pub use self::sample::{Amount, Reading, Role, Sample};

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use rankprof_profile::Timer;
-use rankprof_profile::input::{Block, Wanted};
+use rankprof_profile::activity::{Activity, MpiCall};
 use rankprof_profile::kind::TimerKind;
-use rankprof_profile::statistics::{Quantity, Run, Spread, Statistics, TimerStatistics};
+use rankprof_profile::statistics::{Quantity, Run, Spread, TimerStatistics};
 
-use crate::load::{Selection, Visitor, load};
+use super::threads::Threads;
+use crate::load::{Selection, load};
 use crate::subtree::paths_are_cut;
+use crate::verdict::{Efficiency, Verdict, trust};
 
 /// One number of one run, over all ranks. A rank that never ran the timer counts as 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -51,7 +53,7 @@ impl Amount {
 pub enum Role {
     /// Its time is its own doing.
     Works,
-    /// Its time may be spent waiting for other ranks.
+    /// Its time may be spent waiting for other ranks or threads.
     MayWait,
     /// It starts or ends MPI, or runs inside a call that does.
     OutsideWork,
@@ -59,23 +61,32 @@ pub enum Role {
 
 impl Role {
     fn of(timer: &Timer) -> Self {
-        let is_boundary = |frame: &str| {
-            let call = frame.trim_end_matches("()");
-            matches!(call, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
-                || matches!(call, "MPI_Session_init" | "MPI_Session_finalize")
+        if timer
+            .frames()
+            .any(|frame| MpiCall::named(frame).is_boundary())
+        {
+            return Self::OutsideWork;
+        }
+        let last = Timer {
+            name: timer.frames().last().unwrap_or_default().to_owned(),
+            groups: timer.groups.clone(),
         };
-        let last = timer.frames().last().unwrap_or_default();
-        let is_own_transfer = ["MPI_File_read", "MPI_File_write"]
-            .iter()
-            .any(|call| last.starts_with(call) && !last.contains("_all"));
-        if timer.frames().any(is_boundary) {
-            Self::OutsideWork
-        } else if (timer.is_mpi() && !is_own_transfer) || last == "MPI Collective Sync" {
-            Self::MayWait
-        } else {
-            Self::Works
+        match last.activity() {
+            Some(Activity::Mpi(call)) if !call.is_independent_io() && !is_local(call) => {
+                Self::MayWait
+            }
+            Some(Activity::Waiting) => Self::MayWait,
+            _ if MpiCall::named(&last.name).is_added_by_tau() => Self::MayWait,
+            _ => Self::Works,
         }
     }
+}
+
+/// Whether a call returns whatever the other ranks do. Polls do too, but are repeated to wait.
+fn is_local(call: MpiCall) -> bool {
+    const PREFIXES: &str = "Comm_rank Comm_size Get_address Get_count Group_ Info_ Op_ Pack Unpack Reduce_local Start Type_ Wtime";
+    let starts_request = call.0.starts_with('I') && !call.0.starts_with("Inter") && !call.polls();
+    starts_request || PREFIXES.split(' ').any(|prefix| call.0.starts_with(prefix))
 }
 
 /// One flat timer or call path in one run.
@@ -138,12 +149,17 @@ impl Reading {
 }
 
 /// One run, reduced over its ranks.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Sample {
     /// The profile, as the user named it.
     pub input: PathBuf,
     /// Its size, gaps and phases.
     pub run: Run,
+    /// How many of its threads ran at the same time, on all ranks together.
+    pub cores: u64,
+    pub(crate) efficiency: Option<Efficiency>,
+    /// A warning, if measuring cost too much of the run.
+    pub distortion: Option<String>,
     /// The processor of rank 0.
     pub cpu: Option<String>,
     /// What was measured.
@@ -159,12 +175,27 @@ pub struct Sample {
 impl Sample {
     /// Reads the selected part of a profile.
     pub(crate) fn read(input: &Path, selection: &Selection) -> Result<Self> {
-        let mut cpu = CpuOfFirstRank(None);
-        let loaded = load(input, selection, &mut cpu)?;
-        let (definitions, run) = (&loaded.definitions, loaded.statistics.run);
+        let mut threads = Threads::default();
+        let loaded = load(input, selection, &mut threads)?;
+        let main_root = threads
+            .main_roots
+            .finish()?
+            .timers
+            .pop()
+            .filter(|_| loaded.statistics.run.is_threaded());
+        let efficiency = Verdict::of(&loaded, selection).efficiency;
+        let distortion = trust::distortion(&loaded);
+        let (definitions, mut run) = (&loaded.definitions, loaded.statistics.run);
+        if run.summary_only {
+            run.ranks = run.threads;
+        }
         let (mut timers, mut paths) = (Vec::new(), Vec::new());
         for of in &loaded.statistics.timers {
             let timer = &definitions.timers[of.timer as usize];
+            let of = main_root
+                .as_ref()
+                .filter(|it| it.timer == of.timer)
+                .unwrap_or(of);
             let list = match timer.kind() {
                 TimerKind::Flat => &mut timers,
                 TimerKind::CallPath => &mut paths,
@@ -183,8 +214,16 @@ impl Sample {
         let deepest = paths.iter().map(|path| path.timer.frames().count()).max();
         Ok(Self {
             input: input.to_owned(),
+            cores: if run.is_threaded() {
+                threads.at_once
+            } else {
+                0
+            }
+            .max(run.ranks),
             run,
-            cpu: cpu.0,
+            efficiency,
+            distortion,
+            cpu: threads.cpu,
             metrics: definitions.metrics.clone(),
             timers,
             paths,
@@ -210,23 +249,5 @@ impl Sample {
     /// The size of the job, with the ranks that the profile lacks.
     pub fn job_ranks(&self) -> u64 {
         self.run.ranks + self.run.missing_ranks.count()
-    }
-}
-
-struct CpuOfFirstRank(Option<String>);
-
-impl Visitor for CpuOfFirstRank {
-    fn wanted(&self, _: &Statistics) -> Option<Wanted> {
-        Some(Wanted {
-            rank: Some(0),
-            ..Wanted::WITHOUT_TIMERS
-        })
-    }
-
-    fn visit(&mut self, block: &Block) -> Result<()> {
-        if let Some(first) = block.threads.first().filter(|first| first.id.node == 0) {
-            self.0 = first.metadata("CPU Type").map(|cpu| cpu.trim().to_owned());
-        }
-        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use rankprof_profile::kind::{is_time, is_wall_clock};
+use rankprof_profile::names::ROOT_TIMER;
 
 use super::matching::Matcher;
 use super::{Amount, Reading, Role, Sample};
@@ -85,6 +86,8 @@ pub struct Series {
     pub name: String,
     /// What a change in it can mean.
     pub role: Role,
+    /// Whether it was running when MPI started, and so holds time from before the work.
+    pub encloses_start: bool,
     /// One for each run, or `None` where no rank ran it.
     pub readings: Vec<Option<Reading>>,
 }
@@ -117,6 +120,11 @@ pub fn align(runs: &[&Sample], grain: Grain) -> Vec<Series> {
         // Only a flat row says that its timer was throttled.
         let throttled = run.timers.iter().filter(|timer| timer.is_throttled);
         let throttled: HashSet<_> = throttled.map(last_of).collect();
+        let starts = run
+            .paths
+            .iter()
+            .filter(|path| path.role == Role::OutsideWork);
+        let enclosing: HashSet<_> = starts.flat_map(key_of).map(Some).collect();
         let paths = match grain {
             Grain::Paths => &run.paths[..],
             Grain::Timers => &[],
@@ -128,12 +136,15 @@ pub fn align(runs: &[&Sample], grain: Grain) -> Vec<Series> {
                 all.push(Series {
                     name: String::new(),
                     role: reading.role,
+                    encloses_start: false,
                     readings: vec![None; runs.len()],
                 });
                 all.len() - 1
             });
             let series = &mut all[position];
             unthrottled(&reading.timer.name).clone_into(&mut series.name);
+            series.encloses_start |= reading.role == Role::Works
+                && (series.name == ROOT_TIMER || enclosing.contains(&last_of(reading)));
             match &mut series.readings[at] {
                 Some(twin) => twin.absorb(reading),
                 first @ None => {

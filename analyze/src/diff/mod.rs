@@ -1,17 +1,15 @@
 //! `analyze diff`: what changed between two runs, or two sets of runs.
 
-mod change;
 mod noise;
 mod report;
-mod waiting;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use self::change::{Change, Sides};
 use crate::Streams;
-use crate::compare::{Grain, Metric, Sample, align};
+use crate::compare::change::{Change, Sides};
+use crate::compare::{Grain, Metric, Sample, align, effects};
 use crate::load::Selection;
 use crate::output::Format;
 use crate::view::arrange::Arrangement;
@@ -85,15 +83,15 @@ impl<'a> Diff<'a> {
             false => Grain::finest(&runs),
         };
         let series = align(&runs, grain).into_iter();
-        let mut changes = Vec::from_iter(series.map(|it| Change::of(it, &metric, &sides)));
-        let mut phases = Change::of_phases(&runs, &metric, &sides);
+        let mut changes = Vec::from_iter(series.map(|it| Change::of(&it, &metric, &sides, 1.0)));
+        let mut phases = Change::of_phases(&runs, &metric, &sides, 1.0);
         let Some(whole) = phases.first().map(Change::size) else {
             bail!(
                 "{} is unavailable in some run; --metric chooses another",
                 metric.name
             );
         };
-        waiting::discount(&mut changes, &phases);
+        effects::discount(&mut changes, &phases);
         changes.sort_by(Change::by_importance);
         let test = noise::test(&mut changes, whole, &sides);
         noise::test(&mut phases, 0.0, &sides);

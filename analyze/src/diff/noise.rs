@@ -1,6 +1,6 @@
 //! Tells change from noise, where both sides have repeats.
 
-use super::change::{Change, Measure, Sides};
+use crate::compare::change::{Change, Measure, Sides};
 use crate::compare::significance::{holm, mann_whitney, smallest_p, welch};
 
 /// The accepted chance of calling any noise a change.

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use rankprof_profile::names::PATH_SEPARATOR;
 
-use super::change::{Change, Measure};
 use super::noise::{LEAST_SHARE, LEVEL};
 use super::{Diff, Options};
+use crate::compare::change::{Change, Measure, WHOLE_RUN};
 use crate::compare::{Grain, Varying, differences};
 use crate::output::{Cell, Report, Table, Unit, counted};
 
@@ -44,9 +44,9 @@ const OPTIONAL: &[&str] = &[
     "calls_a",
     "calls_b",
     "max_a",
-    "worst_b",
     "imbalance_change",
     "mean_a",
+    "worst_b",
 ];
 
 pub(super) fn of(diff: &Diff, options: &Options) -> Result<Report<'static>> {
@@ -80,12 +80,16 @@ fn for_people(diff: &Diff, options: &Options) -> Result<Vec<Table<'static>>> {
         "{parts} by the change in exclusive {metric}: of the mean rank, of the slowest (max), \
          or of the gap between them (imbalance)"
     );
-    let mut causes = table(diff, title, changed().filter(|it| !it.is_waiting));
+    let mut causes = table(diff, title, changed().filter(|it| !it.is_waiting()));
     causes.footnote = Some("Nothing changed.".to_owned());
     arrangement.apply(&mut causes, "place", arrangement.limit(USUAL_ROWS))?;
 
     let title = "Waiting: MPI calls whose change the imbalance above mostly explains (an estimate)";
-    let mut waiting = table(diff, title.to_owned(), changed().filter(|it| it.is_waiting));
+    let mut waiting = table(
+        diff,
+        title.to_owned(),
+        changed().filter(|it| it.is_waiting()),
+    );
     arrangement.apply(&mut waiting, "place", arrangement.limit(WAITING_ROWS))?;
 
     let waiting = Some(waiting).filter(|table| !table.rows.is_empty());
@@ -175,7 +179,8 @@ fn label(diff: &Diff, change: &Change) -> Option<&'static str> {
         [_, false] => "gone",
         _ if change.is_throttled[0] != change.is_throttled[1] => "throttled",
         _ if !change.is_available() => return None,
-        _ if change.is_waiting => "waiting",
+        _ if change.is_waiting() => "waiting",
+        _ if change.before_and_after > 0.5 => "before MPI",
         _ if is_about_balance && imbalance > 0.0 => "less even",
         _ if is_about_balance => "more even",
         _ if mean > 0.0 || (mean == 0.0 && max > 0.0) => up,
@@ -226,7 +231,12 @@ fn result(diff: &Diff) -> String {
         Some(p) if p > LEVEL && a != b => ", which these runs cannot tell from noise",
         _ => "",
     };
-    let (what, a, b) = (&whole.name, unit.format(a), unit.format(b));
+    let what = if whole.name == WHOLE_RUN {
+        &diff.metric.name
+    } else {
+        &whole.name
+    };
+    let (a, b) = (unit.format(a), unit.format(b));
     format!("The slowest rank's {what} went from {a} to {b}{percent}{doubt}.")
 }
 

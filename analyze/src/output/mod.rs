@@ -14,7 +14,7 @@ use rankprof_profile::steers_terminal;
 
 pub use self::cell::{Cell, Unit, counted};
 pub use self::records::{DataFormat, Pieces, RecordWriter, starts_table};
-pub use self::shorten::shorten;
+pub use self::shorten::{shorten, unlocated};
 use crate::Streams;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

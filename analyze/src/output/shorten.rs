@@ -34,6 +34,11 @@ pub fn shorten(name: &str, width: usize) -> String {
     elide_middle(&path, width).into()
 }
 
+/// A timer's name without its file and line.
+pub fn unlocated(name: &str) -> String {
+    without_location(&with_short_location(name))
+}
+
 /// Rewrites `[{/path/file.c} {12,0}]` as `[file.c:12]`.
 fn with_short_location(name: &str) -> String {
     let rewritten = name.rsplit_once(" [{").and_then(|(before, location)| {

@@ -78,7 +78,7 @@ pub fn overhead(run: &Run) -> Option<(f64, f64)> {
     (wall > 0.0).then(|| (time, 100.0 * time / wall))
 }
 
-fn distortion(loaded: &Loaded) -> Option<String> {
+pub fn distortion(loaded: &Loaded) -> Option<String> {
     let run = loaded.uncut.as_ref().unwrap_or(&loaded.statistics.run);
     let (_, share) = overhead(run).filter(|&(_, share)| share > HARMLESS_OVERHEAD)?;
     let (counts, fewer_metrics) = match loaded.definitions.metrics.len() {

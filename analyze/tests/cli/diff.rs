@@ -90,6 +90,20 @@ fn a_slower_network_is_not_taken_for_waiting() {
 }
 
 #[test]
+fn a_call_that_cannot_wait_is_a_cause() {
+    let a = run_of(
+        &[("MPI_Pack()", &[10, 10]), ("MPI_File_write()", &[10, 0])],
+        1,
+    );
+    let b = run_of(
+        &[("MPI_Pack()", &[50, 10]), ("MPI_File_write()", &[100, 0])],
+        1,
+    );
+    let rows = first(2, a, b, "timer,max_change");
+    assert_eq!(rows, ["MPI_File_write(),90", "MPI_Pack(),40"]);
+}
+
+#[test]
 fn new_and_vanished_paths_are_ranked_with_the_rest() {
     let a = run_of(&[("solve", &[100; 2]), ("old", &[30; 2])], 10);
     let b = run_of(&[("solve", &[140; 2]), ("log", &[80, 0])], 10);
@@ -241,4 +255,22 @@ fn a_profile_does_not_differ_from_its_pack() {
     assert_eq!(columns(&under, "timer,mean_a"), ["solve => MPI_Send(),250"]);
     let flat = scratch.csv("diff tauprofile.xml run.parquet --flat --filter send");
     assert_eq!(columns(&flat, "calls_a,bytes_b"), ["2,320"]);
+}
+
+#[test]
+fn a_slow_start_of_the_process_is_no_cause() {
+    let run = |before: u32, solve: u32| {
+        let mut run = Builder::default();
+        run.thread(0, 0)
+            .metadata(names::WORK_TIME, solve)
+            .timer("~", 1, 0, before + 5 + solve)
+            .path("~ => main", 1, before, before + 5 + solve)
+            .path("~ => main => MPI_Init()", 1, 5, 5)
+            .path("~ => main => solve", 1, solve, solve);
+        run
+    };
+    assert_eq!(
+        first(2, run(10, 100), run(900, 120), "timer,change"),
+        ["main => solve,slower", "main,before MPI"]
+    );
 }

@@ -122,6 +122,8 @@ pub fn cfd_run(workshop: &Workshop) -> Result<()> {
     ] {
         session.ours(&format!("view run.parquet{view}"), None)?;
     }
+    session.ours("plot run.parquet -o plots", None)?;
+    session.ours("diff run.parquet run.parquet", None)?;
     session.ours("view run.xml", None)?;
     session.ours("pack run.xml -o ours.ppk", peer)?;
     session.ours("pack ours.ppk -o run.parquet", None)

@@ -5,17 +5,19 @@ use std::ops::Range;
 
 use rankprof_profile::statistics::{Phases, Spread};
 
-use crate::compare::significance::{median, steady_shift};
-use crate::compare::{Amount, Metric, Role, Sample, Series};
+use super::significance::{median, steady_shift};
+use super::{Amount, Metric, Role, Sample, Series};
 
 /// The positions of A's runs and of B's.
-pub(super) type Sides = [Range<usize>; 2];
+pub type Sides = [Range<usize>; 2];
 
-pub(super) const OUTSIDE_MPI: &str = "outside MPI";
+pub const WHOLE_RUN: &str = "whole run";
+pub const OUTSIDE_MPI: &str = "outside MPI";
+pub const BEFORE_AND_AFTER: &str = "before and after";
 
 /// What of an amount is compared.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Measure {
+pub enum Measure {
     Mean,
     Max,
     Imbalance,
@@ -34,7 +36,7 @@ impl Measure {
 }
 
 #[derive(Default)]
-pub(super) struct Change {
+pub struct Change {
     pub name: String,
     /// `None` for a phase.
     pub role: Option<Role>,
@@ -49,22 +51,29 @@ pub(super) struct Change {
     pub bytes: [Option<f64>; 2],
     /// The size by which it is ranked.
     pub impact: f64,
-    /// Whether other timers' imbalance explains most of it.
-    pub is_waiting: bool,
+    /// The fraction of it that other timers' imbalance explains.
+    pub waiting: f64,
+    /// Whether it was running when MPI started.
+    pub encloses_start: bool,
+    /// The fraction of it that the time before start-up and after shutdown explains.
+    pub before_and_after: f64,
     /// The chance that noise alone would show as much, if it was tested.
     pub p: Option<f64>,
 }
 
 impl Change {
-    pub fn of(series: Series, metric: &Metric, sides: &Sides) -> Self {
+    /// A's values are multiplied by `factor`, to give what B should take at another size.
+    pub fn of(series: &Series, metric: &Metric, sides: &Sides, factor: f64) -> Self {
         let readings = |side: usize| series.readings[sides[side].clone()].iter().flatten();
         let typical = |value: &dyn Fn(usize) -> Option<f64>| {
             let of_side = |runs: Range<usize>| runs.map(value).collect::<Option<Vec<_>>>();
             sides.clone().map(|runs| of_side(runs).map(median))
         };
         let mut change = Self {
+            name: series.name.clone(),
             role: Some(series.role),
-            amounts: amounts(sides, |run| series.exclusive(run, metric)),
+            encloses_start: series.encloses_start,
+            amounts: amounts(sides, factor, |run| series.exclusive(run, metric)),
             is_present: [0, 1].map(|side| readings(side).next().is_some()),
             is_throttled: [0, 1].map(|side| readings(side).any(|it| it.is_throttled)),
             calls: typical(&|run| Some(series.calls(run)?.mean)),
@@ -79,28 +88,29 @@ impl Change {
             }
             _ => change.steady(change.largest_measure()).abs(),
         };
-        change.name = series.name;
         change
     }
 
     /// The whole run, and for wall-clock time its parts. Empty if the metric is unavailable.
-    pub fn of_phases(runs: &[&Sample], metric: &Metric, sides: &Sides) -> Vec<Self> {
+    pub fn of_phases(runs: &[&Sample], metric: &Metric, sides: &Sides, factor: f64) -> Vec<Self> {
         let phase = |name: &str, part: &dyn Fn(&Phases, usize) -> Option<Spread>| Self {
             name: name.to_owned(),
-            amounts: amounts(sides, |at| {
+            amounts: amounts(sides, factor, |at| {
                 part(&runs[at].run.phases, metric.position(at)).map(Amount::of)
             }),
             is_present: [true; 2],
             ..Self::default()
         };
-        let mut phases = match runs[0].run.phases.clock == Some(metric.position(0)) {
-            false => vec![phase("whole run", &|it, metric| *it.whole.get(metric)?)],
+        let has_phases = runs.iter().all(|it| it.run.phases.work.is_some());
+        let mut phases = match has_phases && runs[0].run.phases.clock == Some(metric.position(0)) {
+            false => vec![phase(WHOLE_RUN, &|it, metric| *it.whole.get(metric)?)],
             true => vec![
                 phase("work", &|it, _| it.work),
                 phase(OUTSIDE_MPI, &|it, _| it.outside_mpi),
                 phase("in MPI", &|it, _| it.in_mpi),
                 phase("start-up", &|it, _| it.startup),
                 phase("shutdown", &|it, _| it.shutdown),
+                phase(BEFORE_AND_AFTER, &|it, _| it.before_and_after),
             ],
         };
         phases.retain(Self::is_available);
@@ -156,6 +166,11 @@ impl Change {
         self.role == Some(Role::Works) || (self.role.is_none() && self.name == OUTSIDE_MPI)
     }
 
+    /// A call that only one side makes is news, whatever it waits for.
+    pub fn is_waiting(&self) -> bool {
+        self.waiting > 0.5 && self.is_present == [true; 2]
+    }
+
     pub fn is_outside_work(&self) -> bool {
         self.role == Some(Role::OutsideWork)
     }
@@ -168,7 +183,7 @@ impl Change {
 
     /// Causes, then waiting, then start-up and shutdown, each with the largest first.
     pub fn by_importance(&self, other: &Self) -> Ordering {
-        let class = |it: &Self| (!it.is_available(), it.is_outside_work(), it.is_waiting);
+        let class = |it: &Self| (!it.is_available(), it.is_outside_work(), it.is_waiting());
         let size = |it: &Self| it.shift(it.largest_measure()).abs();
         (class(self).cmp(&class(other)))
             .then(other.impact.total_cmp(&self.impact))
@@ -176,9 +191,21 @@ impl Change {
     }
 }
 
-fn amounts(sides: &Sides, of_run: impl Fn(usize) -> Option<Amount>) -> [Vec<Amount>; 2] {
-    match sides.clone().map(|runs| runs.map(&of_run).collect()) {
-        [Some(a), Some(b)] => [a, b],
+fn amounts(
+    sides: &Sides,
+    factor: f64,
+    of_run: impl Fn(usize) -> Option<Amount>,
+) -> [Vec<Amount>; 2] {
+    let scaled = |it: Amount| Amount {
+        mean: factor * it.mean,
+        max: factor * it.max,
+        ..it
+    };
+    match sides
+        .clone()
+        .map(|runs| runs.map(&of_run).collect::<Option<Vec<_>>>())
+    {
+        [Some(a), Some(b)] => [a.into_iter().map(scaled).collect(), b],
         _ => Default::default(),
     }
 }
