@@ -39,6 +39,8 @@ pub(super) struct Call<'a> {
     /// Of the rank that has most.
     pub most_calls: f64,
     pub bytes: Option<f64>,
+    /// Of a single call.
+    pub median: Option<f64>,
 }
 
 /// Each timer with its statistics.
@@ -68,6 +70,7 @@ impl<'a> Basis<'a> {
                 time: of.over_ranks(Quantity::Exclusive(clock))?.total / ranks,
                 calls: all_calls / ranks,
                 most_calls: calls.max,
+                median: of.detail.as_ref().map(|detail| detail.median()),
                 bytes: bytes.map(|bytes| bytes as f64 / ranks),
             })
         };

@@ -199,7 +199,7 @@ fn without_functions_the_ranks_are_named_and_samples_name_the_function() {
         ]
     });
     assert_eq!(findings(&job), ["imbalance,push,1-2,750"]);
-    says(&job, "Hot code   push (38%) and even (25%).");
+    says(&job, "Hot code   push (60% of compute) and even (40%).");
 }
 
 #[test]
@@ -403,7 +403,10 @@ fn without_a_clock_only_the_hot_code_is_named() {
     let mut job = ranks(2, |_| vec![("solve", 1, 3.0), ("pack", 1, 1.0)]);
     job.0.definitions.metrics = vec!["PAPI_FP_OPS".into()];
     says(&job, "None: the profile has no wall-clock metric.");
-    says(&job, "solve (75% of PAPI_FP_OPS) and pack (25%).");
+    says(
+        &job,
+        "solve (75% of PAPI_FP_OPS outside MPI) and pack (25%).",
+    );
 }
 
 #[test]

@@ -19,8 +19,8 @@ compute         75.0%  750 us  ███████████████
 point-to-point  25.0%  250 us  █████
 Not included: start-up 500 us, shutdown 70.0 us, before and after 30.0 us.
 
-Hot code   solve (34%). 41% is outside all timers; `instrument run --sample`
-           names the functions.
+Hot code   solve (45% of compute) and report (1%). 54% is outside all timers;
+           `instrument run --sample` names the functions.
 Trust      Overhead is unknown. No rank is missing and no timer throttled.
 
 Timers by exclusive TIME, over the ranks that ran each; share of the whole run

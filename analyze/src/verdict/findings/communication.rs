@@ -19,6 +19,8 @@ const MESSAGE_COST: f64 = 10.0;
 /// The percentages of the work from which these are findings.
 const MUCH_IN_FLOOD: f64 = 10.0;
 const MUCH_UNEXPLAINED: f64 = 25.0;
+/// Where the median call takes less than this part of the mean, a few long waits make the time.
+const FEW_LONG_CALLS: f64 = 0.25;
 /// From this many bytes for each microsecond in MPI, the volume can explain the time.
 const BUSY_NETWORK: f64 = 100.0;
 
@@ -196,13 +198,20 @@ pub(super) fn the_rest(basis: &Basis, left: &Unexplained) -> Option<Finding> {
         .reduce(|a, b| a + b);
     let bytes = bytes.or_else(|| Some(basis.event(names::SENT_TO_ALL)?.total? / basis.ranks));
     let call = longest(calls)?;
+    let mean = call.time / call.calls;
+    let median = call.median.filter(|&median| median < FEW_LONG_CALLS * mean);
     let spent = format!(
-        "A rank spends {} there, in {} of {}. No lasting imbalance accounts for that.",
+        "A rank spends {} there, in {} of {} on average{}. No lasting imbalance accounts for that.",
         time(call.time),
         counted(call.calls.ceil() as u64, "call"),
-        time(call.time / call.calls)
+        time(mean),
+        median.map_or(String::new(), |median| format!(
+            ", though half take under {}",
+            time(median)
+        ))
     );
-    let timeline = "See on a timeline (`instrument run --trace`) who waits for whom: the slow rank may change from step to step.";
+    let timeline = "Make sure that no other process takes the ranks' cores. Then see on a timeline \
+                    (`instrument run --trace`) who waits for whom: the slow rank may change from step to step.";
     let (volume, next_step) = match bytes.map(|bytes| {
         (
             Unit::Bytes.format(bytes.round()),
