@@ -68,7 +68,7 @@ fn faults_come_first(sandbox: &Sandbox) {
         (
             "threads",
             2,
-            &["Idle threads on ranks 0-1", "runs write_output"],
+            &["Idle threads on ranks 0-1", "write_output", "only 1 thread"],
         ),
     ] {
         let mut job = sandbox.launch(ranks, &["./faults", fault]);

@@ -27,6 +27,11 @@ pub(super) fn name(timer: &str) -> String {
     shorten(timer, LONGEST_NAME)
 }
 
+/// Without its source location, for a name that is mentioned in passing.
+pub(super) fn brief(timer: &str) -> String {
+    name(timer.split_once(" [{").map_or(timer, |(name, _)| name))
+}
+
 /// Such as `rank 3`, `ranks 0-2` or `40 ranks (1, 3, ...)`.
 pub(super) fn ranks(SomeRanks { count, first }: &SomeRanks) -> String {
     let listed = format!("{first:.MOST_RANK_RUNS$}");

@@ -156,7 +156,7 @@ fn the_function_is_blamed_and_not_the_collective() {
         vec![("solve", 10 * more as u32, 1e3 * more), ("pack", 1, 2e3)]
     });
     assert_eq!(findings(&job), ["imbalance,solve,2,1500"]);
-    says(&job, "more calls: 30 against 15");
+    says(&job, "more calls of solve: 30 against 15");
 }
 
 #[test]
@@ -212,6 +212,17 @@ fn phases_that_cancel_are_found_unless_they_overlap() {
     assert_eq!(findings(&ranks_with(4, 2e3, phases)), expected);
     // Nobody waits, so the ranks merely have different roles.
     assert_eq!(findings(&ranks_with(4, 100.0, phases)), [""; 0]);
+}
+
+#[test]
+fn ranks_with_roles_take_turns_only_if_all_wait_that_long() {
+    let roles = |rank| vec![(if rank < 2 { "ocean" } else { "air" }, 1, 2e3)];
+    assert_eq!(findings(&ranks_with(4, 2e3, roles)).len(), 2);
+    says(&ranks_with(4, 2e3, roles), "Only 2 of 4 ranks run ocean.");
+    assert_eq!(
+        findings(&ranks_with(4, 1600.0, roles)),
+        ["communication,MPI_Allreduce(),,1600"]
+    );
 }
 
 #[test]

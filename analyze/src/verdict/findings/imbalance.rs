@@ -6,7 +6,7 @@ use rankprof_profile::statistics::balance::{Cause, Imbalance, Shape};
 
 use super::{Finding, Saving, Unexplained, listed};
 use crate::verdict::basis::{Basis, timers};
-use crate::verdict::words::{count, list, name, ranks, sentences, time};
+use crate::verdict::words::{brief, count, list, name, ranks, sentences, time};
 
 /// Calls differ if the worst rank has this many times the mean.
 const MORE_CALLS: f64 = 1.1;
@@ -63,7 +63,7 @@ fn finding(basis: &Basis, it: &Imbalance, saving: f64) -> Finding {
         evidence: sentences([
             Some(times(basis, it)),
             shares(it),
-            calls(it),
+            calls(basis, it),
             it.cancels_in_total.then(|| hidden.to_owned()),
         ]),
         next_step: next_step(it, function.is_some()),
@@ -84,8 +84,8 @@ fn times(basis: &Basis, it: &Imbalance) -> String {
         }
         Shape::Total if basis.uses_mpi => "outside MPI".to_owned(),
         Shape::Total => "in all".to_owned(),
-        Shape::Functions if it.causes.len() == 1 => "there".to_owned(),
-        Shape::Functions => "in the functions concerned".to_owned(),
+        Shape::Functions if it.functions == 1 => "there".to_owned(),
+        Shape::Functions => format!("in {} functions", it.functions),
     };
     match it.is_serial {
         true => format!("Rank {rank} spends {worst} {place} while the others wait."),
@@ -100,7 +100,7 @@ fn times(basis: &Basis, it: &Imbalance) -> String {
 /// How the worst rank's excess is divided.
 fn shares(it: &Imbalance) -> Option<String> {
     let share = |cause: &Cause| match &cause.name {
-        Some(function) => format!("{} in {}", time(cause.excess), name(function)),
+        Some(function) => format!("{} in {}", time(cause.excess), brief(function)),
         None => format!("{} outside all timers", time(cause.excess)),
     };
     match &it.causes[..] {
@@ -108,7 +108,7 @@ fn shares(it: &Imbalance) -> Option<String> {
         [Cause { name: None, .. }] => {
             Some("No timer covers that code, so the function is unknown.".to_owned())
         }
-        [_] if it.shape != Shape::Total => None,
+        _ if it.shape != Shape::Total && it.functions == 1 => None,
         causes => Some(format!(
             "It is above the mean by {}.",
             list(causes.iter().map(share))
@@ -117,21 +117,23 @@ fn shares(it: &Imbalance) -> Option<String> {
 }
 
 /// Whether the worst rank has more calls of its first cause, or longer ones.
-fn calls(it: &Imbalance) -> Option<String> {
+fn calls(basis: &Basis, it: &Imbalance) -> Option<String> {
     let cause = it.causes.first().filter(|_| !it.is_serial)?;
-    let [worst, mean] = cause.calls.filter(|&[worst, _]| worst > 1.0)?;
-    let of = match it.causes.len() {
-        1 => String::new(),
-        _ => format!(" of {}", name(cause.name.as_deref()?)),
-    };
-    Some(match worst > MORE_CALLS * mean {
-        true => format!(
-            "It makes more calls{of}: {} against {}.",
+    let ([worst, mean], function) = (cause.calls?, brief(cause.name.as_deref()?));
+    if (cause.ranks as f64) < basis.ranks {
+        Some(format!(
+            "Only {} of {} ranks run {function}.",
+            cause.ranks, basis.ranks
+        ))
+    } else if worst > MORE_CALLS * mean {
+        Some(format!(
+            "It makes more calls of {function}: {} against {}.",
             count(worst),
             count(mean)
-        ),
-        false => format!("Its calls{of} are longer, not more."),
-    })
+        ))
+    } else {
+        (worst > 1.0).then(|| format!("Its calls of {function} are longer, not more."))
+    }
 }
 
 fn next_step(it: &Imbalance, knows_function: bool) -> String {
@@ -139,16 +141,16 @@ fn next_step(it: &Imbalance, knows_function: bool) -> String {
         _ if !knows_function => FIND_THE_FUNCTION,
         true => "Divide this work among the ranks, overlap it with theirs, or do it less often.",
         false if it.cancels_in_total => "Balance this phase by itself: even totals are not enough.",
-        false => {
-            "Divide the work more evenly, weighting the partition by this cost. `--timer` lists a timer by rank."
-        }
+        false => "Divide the work more evenly, weighting the partition by this cost. ",
     };
+    let is_cut = ranks(&it.ranks).contains("...");
     let host = it
         .host
         .as_ref()
         .filter(|_| !it.is_serial && !it.cancels_in_total);
     sentences([
         Some(fix.to_owned()),
+        is_cut.then(|| "`--timer` lists a timer by rank.".to_owned()),
         host.map(|host| format!("If the work is even, run without {host}.")),
     ])
 }

@@ -1,10 +1,11 @@
 //! Slow hosts and idle threads.
 
 use rankprof_profile::activity::Activity;
-use rankprof_profile::statistics::Quantity;
-use rankprof_profile::statistics::balance::SlowHosts;
+use rankprof_profile::statistics::balance::{IdleThreads, SlowHosts};
+use rankprof_profile::statistics::{Quantity, Spread};
 
 use super::{Finding, Saving, Unexplained, listed};
+use crate::output::counted;
 use crate::verdict::basis::{Basis, timers};
 use crate::verdict::words::{count, list, name, ranks, sentences, time};
 
@@ -62,52 +63,73 @@ fn same_work(it: &SlowHosts) -> String {
     }
 }
 
-pub(super) fn idle_threads(basis: &Basis) -> Option<Finding> {
-    let it = basis.balance.idle_threads.as_ref()?;
-    // The time that a function's slowest thread takes beyond an even share of all threads' time.
-    let wasted = timers(basis.loaded).filter_map(|(timer, of)| {
+/// A function that its ranks' threads do not share evenly.
+struct Unshared<'a> {
+    function: &'a str,
+    over_ranks: Spread,
+    /// How many threads of a rank run it, on average.
+    threads: f64,
+    /// The time that its slowest thread takes beyond an even share.
+    wasted: f64,
+}
+
+impl Unshared<'_> {
+    /// The evidence and the next step.
+    fn words(&self, all_threads: u32) -> (String, &'static str) {
+        let (function, spread) = (name(self.function), self.over_ranks);
+        let least = spread
+            .worst
+            .and_then(|worst| Some((worst.rank, worst.least_thread?)));
+        // The main thread may only wait for the others.
+        match least.filter(|_| self.threads + 1.0 >= f64::from(all_threads)) {
+            Some((rank, least)) => (
+                format!(
+                    "The threads of rank {rank} spend from {} to {} in {function}.",
+                    time(least),
+                    time(spread.max)
+                ),
+                "Divide that work more evenly among the threads, as a dynamic schedule does.",
+            ),
+            None => (
+                format!(
+                    "{function} runs for {} on only {}.",
+                    time(spread.mean()),
+                    counted(self.threads.round() as u64, "thread")
+                ),
+                "Run that on all threads, or use more ranks with fewer threads.",
+            ),
+        }
+    }
+}
+
+fn most_unshared<'a>(basis: &Basis<'a>, idle: &IdleThreads) -> Option<Unshared<'a>> {
+    let functions = timers(basis.loaded).filter_map(|(timer, of)| {
         let Activity::Function(function) = timer.activity()? else {
             return None;
         };
         let quantity = Quantity::Exclusive(basis.clock);
-        let (threads, ranks) = (of.over_threads(quantity)?, of.over_ranks(quantity)?);
-        let wasted = (ranks.total - threads.total / f64::from(it.threads)) / basis.ranks;
-        (wasted >= NOTABLE * it.saving).then_some((function, ranks, wasted))
+        let (over_threads, over_ranks) = (of.over_threads(quantity)?, of.over_ranks(quantity)?);
+        Some(Unshared {
+            function,
+            over_ranks,
+            threads: over_threads.count as f64 / over_ranks.count as f64,
+            wasted: (over_ranks.total - over_threads.total / f64::from(idle.threads)) / basis.ranks,
+        })
     });
-    let (uneven, serial): (Vec<_>, Vec<_>) =
-        wasted.partition(|(_, ranks, _)| ranks.worst.is_some_and(|it| it.least_thread.is_some()));
-    let [uneven, serial] =
-        [uneven, serial].map(|all| all.into_iter().max_by(|a, b| a.2.total_cmp(&b.2)));
     // A thread that waits for the others looks like serial work in the caller of an uneven region.
-    let serial = serial.filter(|serial| uneven.is_none_or(|uneven| serial.2 > 2.0 * uneven.2));
-    let (cause, next_step) = match (serial, uneven) {
-        (Some((function, ranks, _)), _) => (
-            Some(format!(
-                "Only one thread runs {}, for {}.",
-                name(function),
-                time(ranks.mean())
-            )),
-            "Run that on all threads, or use more ranks with fewer threads.",
-        ),
-        (None, Some((function, ranks, _))) => (
-            (ranks
-                .worst
-                .and_then(|worst| Some((worst.rank, worst.least_thread?))))
-            .map(|(rank, least)| {
-                format!(
-                    "The threads of rank {rank} spend from {} to {} in {}.",
-                    time(least),
-                    time(ranks.max),
-                    name(function)
-                )
-            }),
-            "Divide that work more evenly among the threads, as a dynamic schedule does.",
-        ),
-        (None, None) => (
-            None,
-            "See with `--thread 0` what the main thread does meanwhile. Share that out, or use fewer threads.",
-        ),
-    };
+    let weight = |it: &Unshared| it.wasted * it.threads.min(2.0);
+    let notable = functions.filter(|it| it.wasted >= NOTABLE * idle.saving);
+    notable.max_by(|a, b| weight(a).total_cmp(&weight(b)))
+}
+
+pub(super) fn idle_threads(basis: &Basis) -> Option<Finding> {
+    let it = basis.balance.idle_threads.as_ref()?;
+    let unshared = most_unshared(basis, it);
+    let (cause, next_step) = unshared
+        .as_ref()
+        .map(|cause| cause.words(it.threads))
+        .unzip();
+    let next_step = next_step.unwrap_or("See with `--thread 0` what the main thread does meanwhile. Share that out, or use fewer threads.");
     let idle = format!(
         "A rank has up to {} threads, which are idle for {:.0}% of the time that it computes.",
         it.threads,
@@ -120,7 +142,7 @@ pub(super) fn idle_threads(basis: &Basis) -> Option<Finding> {
     Some(Finding {
         evidence: sentences([Some(idle), cause]),
         next_step: next_step.to_owned(),
-        timer: serial.or(uneven).map(|(function, ..)| function.to_owned()),
+        timer: unshared.map(|it| it.function.to_owned()),
         ranks: listed(&it.ranks),
         ..Finding::new(basis, "idle_threads", title, Saving::About(it.saving))
     })

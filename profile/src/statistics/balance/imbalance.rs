@@ -12,6 +12,10 @@ const MOST_CAUSES: usize = 3;
 const SERIAL: f64 = 0.1;
 /// Functions that account for this part of the ranks' difference in total stand for all of it.
 const EXPLAINED: f64 = 0.8;
+/// The other ranks must have waited for this part of an excess.
+const AWAITED: f64 = 0.5;
+/// Or for this, if some never run the function, and so may have other work at the same time.
+const AWAITED_WITH_ROLES: f64 = 0.9;
 /// So many ranks may be left out of a phase, as I/O servers are.
 const BYSTANDERS: f64 = 0.05;
 /// A count of n samples is uncertain by the root of n. An excess must be this many times that.
@@ -116,7 +120,13 @@ fn in_functions(job: &Job) -> Vec<Found<'_>> {
         }
         let times = Times::new(sums);
         let saving = awaited_excess(job, &times);
-        if saving >= least_saving(job.work) && saving >= times.excess() / 2.0 {
+        let has_roles = !is_serial && columns[0].ranks < job.ranks.len();
+        let awaited = if has_roles {
+            AWAITED_WITH_ROLES
+        } else {
+            AWAITED
+        };
+        if saving >= least_saving(job.work) && saving >= awaited * times.excess() {
             found.push(Found {
                 shape: Shape::Functions,
                 times,
@@ -226,6 +236,7 @@ fn describe(job: &Job, found: &Found, total: &Times) -> Imbalance {
         mean: times.mean.abs(),
         best: (job.ranks[best].number, times.values[best].abs()),
         saving: found.saving,
+        functions: found.columns.len() as u64,
         causes: causes(job, found),
     }
 }
@@ -240,6 +251,7 @@ fn causes(job: &Job, found: &Found) -> Vec<Cause> {
                 name,
                 excess,
                 calls,
+                ranks: column.ranks as u64,
             });
         }
         let entry = (column.heavy.iter()).find(|it| it.at as usize == found.times.worst)?;
@@ -247,7 +259,8 @@ fn causes(job: &Job, found: &Found) -> Vec<Cause> {
         Some(Cause {
             name,
             excess: f64::from(entry.time) - column.time / ranks,
-            calls: has_calls.then_some([entry.calls.into(), column.calls / ranks]),
+            calls: has_calls.then_some([entry.calls.into(), column.calls / column.ranks as f64]),
+            ranks: column.ranks as u64,
         })
     };
     let mut causes: Vec<Cause> = found.columns.iter().filter_map(cause).collect();

@@ -131,6 +131,8 @@ pub struct Imbalance {
     pub best: (u32, f64),
     /// An estimate of what even work would save.
     pub saving: f64,
+    /// How many functions the times here are of.
+    pub functions: u64,
     /// Where the worst rank loses most, in that order.
     pub causes: Vec<Cause>,
 }
@@ -142,7 +144,9 @@ pub struct Cause {
     pub name: Option<String>,
     /// How much longer it takes on the worst rank than on average.
     pub excess: f64,
-    /// Its calls on that rank, and on average, if they were counted.
+    /// How many ranks ran it.
+    pub ranks: u64,
+    /// Its calls on the worst rank, and on average over those, if they were counted.
     pub calls: Option<[f64; 2]>,
 }
 
