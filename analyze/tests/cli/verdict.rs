@@ -271,6 +271,21 @@ fn a_slow_host_is_told_from_more_work() {
 }
 
 #[test]
+fn time_before_mpi_init_is_no_functions_fault() {
+    let mut job = Builder::default();
+    for (rank, before) in [(0, 3_000_000), (1, 0)] {
+        job.thread(rank, 0)
+            .metadata(names::WORK_TIME, 5_000_000)
+            .timer("~", 1, 0, 5_000_000 + before)
+            .timer("main", 1, before, 5_000_000 + before)
+            .timer("solve", 1, 4_000_000, 4_000_000)
+            .timer(ALLREDUCE, 1, 1_000_000, 1_000_000);
+    }
+    assert_eq!(findings(&job), [""; 0]);
+    says(&job, "solve (100% of compute).");
+}
+
+#[test]
 fn among_65536_noisy_ranks_only_a_real_fault_shows() {
     let with = |factor: &dyn Fn(u32) -> f64| {
         let mut random = fastrand::Rng::with_seed(1);

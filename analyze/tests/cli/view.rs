@@ -19,7 +19,7 @@ compute         75.0%  750 us  ███████████████
 point-to-point  25.0%  250 us  █████
 Not included: start-up 500 us, shutdown 70.0 us, before and after 30.0 us.
 
-Hot code   solve (45% of compute) and report (1%). 54% is outside all timers;
+Hot code   solve (47% of compute) and report (1%). 52% is outside all timers;
            `instrument run --sample` names the functions.
 Trust      Overhead is unknown. No rank is missing and no timer throttled.
 

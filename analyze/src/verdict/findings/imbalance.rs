@@ -141,7 +141,7 @@ fn next_step(it: &Imbalance, knows_function: bool) -> String {
         _ if !knows_function => FIND_THE_FUNCTION,
         true => "Divide this work among the ranks, overlap it with theirs, or do it less often.",
         false if it.cancels_in_total => "Balance this phase by itself: even totals are not enough.",
-        false => "Divide the work more evenly, weighting the partition by this cost. ",
+        false => "Divide the work more evenly, weighting the partition by this cost.",
     };
     let is_cut = ranks(&it.ranks).contains("...");
     let host = it

@@ -225,10 +225,10 @@ impl BalanceCollector {
         let (work, useful) = (sane(times.work), sane(times.useful));
         let mut of_lanes = Vec::with_capacity(lanes.len());
         for lane in lanes {
-            let mut of_lane = self.add_lane(lane, clock);
+            let (mut of_lane, outermost) = self.add_lane(lane, clock);
             // Outside its timers a worker idles, while the main thread computes.
             if of_lanes.is_empty() {
-                of_lane.untimed = sane(of_lane.untimed - sane(times.before_and_after));
+                self.leave_out(sane(times.before_and_after), &mut of_lane, outermost);
                 let unsampled = sane(of_lane.untimed - of_lane.sampled - of_lane.sampled_waiting);
                 self.of_lane.add(UNTIMED as u32, unsampled, 1.0);
             }
@@ -270,14 +270,32 @@ impl BalanceCollector {
         });
     }
 
-    fn add_lane(&mut self, lane: &[&ThreadProfile], clock: usize) -> LaneTimes {
-        let mut times = LaneTimes::default();
+    /// No row tells what ran before and after the work. It is most likely untimed, or in `main`.
+    fn leave_out(&mut self, time: f64, lane: &mut LaneTimes, outermost: Option<u32>) {
+        let rest = sane(time - lane.untimed);
+        lane.untimed = sane(lane.untimed - time);
+        if let Some(column) = outermost {
+            let [of_function, _] = self.of_lane.at(column);
+            let taken = rest.min(*of_function);
+            *of_function -= taken;
+            lane.timed -= taken;
+        }
+    }
+
+    /// Also gives the column of the outermost function.
+    fn add_lane(&mut self, lane: &[&ThreadProfile], clock: usize) -> (LaneTimes, Option<u32>) {
+        let (mut times, mut outermost, mut longest) = (LaneTimes::default(), None, 0.0);
         for (row, values) in lane.iter().flat_map(|thread| thread.rows()) {
             let (used, time) = (self.uses[row.timer as usize], sane(values[clock].exclusive));
             let (sum, column) = match used {
                 Use::Nothing => continue,
                 Use::Untimed => (&mut times.untimed, None),
-                Use::Function(column) => (&mut times.timed, Some(column)),
+                Use::Function(column) => {
+                    if values[clock].inclusive > longest {
+                        (outermost, longest) = (Some(column), values[clock].inclusive);
+                    }
+                    (&mut times.timed, Some(column))
+                }
                 Use::ThrottledRegion(column) => {
                     times.has_throttled_region = true;
                     (&mut times.timed, Some(column))
@@ -300,7 +318,7 @@ impl BalanceCollector {
                 times.instructions += sane(values[metric].exclusive);
             }
         }
-        times
+        (times, outermost)
     }
 
     pub fn finish(self) -> Balance {

@@ -19,7 +19,7 @@ const MOST_RANKS: f64 = 0.75;
 /// A function is compared if it takes this part of the time outside MPI.
 const HOT: f64 = 0.03;
 /// Functions with this part of the compared time must be slower.
-const NEARLY_ALL: f64 = 0.9;
+const NEARLY_ALL: f64 = 0.85;
 
 #[derive(Default)]
 pub(super) struct Hosts(IndexMap<String, Host>);
