@@ -204,6 +204,16 @@ impl Timer {
         })
     }
 
+    /// If this is a call path that starts MPI, the timers that it does so in, the innermost first.
+    /// No row tells what ran before start-up, but it is most likely their own code.
+    pub fn callers_of_startup(&self) -> Vec<&str> {
+        let mut frames = self.name.rsplit(names::PATH_SEPARATOR).map(str::trim);
+        match frames.next().map(|last| MpiCall::named(last).0) {
+            Some("Init" | "Init_thread") => frames.collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether TAU times a file operation outside MPI with this.
     pub fn is_file_io(&self) -> bool {
         let groups = ["TAU_IO", "TAU_READ", "TAU_WRITE"];

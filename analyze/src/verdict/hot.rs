@@ -42,18 +42,27 @@ pub(super) fn kernels(loaded: &Loaded) -> Hot {
         }
         is_sampled |= matches!(activity, Activity::Sampled(_));
     }
-    // What ran before and after the work is most likely untimed, or in `main`.
-    let outside = run.phases.before_and_after.map_or(0.0, |it| it.total);
-    if let Some(time) = outermost(loaded).and_then(|name| functions.get_mut(name)) {
-        *time -= (outside - untimed).max(0.0).min(*time);
-    }
-    untimed = (untimed - outside).max(0.0);
-    let timed: f64 = functions.values().sum();
     let has_workers = run.is_threaded() && !run.summary_only;
-    // Samples stand for the untimed code, and a worker's untimed time is mostly idle.
-    if is_sampled || (has_workers && timed > 0.0) {
+    let mut outside = run.phases.before_and_after.map_or(0.0, |it| it.total);
+    let mut leave_out = |time: &mut f64| {
+        let taken = outside.min(*time);
+        (*time, outside) = (*time - taken, outside - taken);
+    };
+    // A worker's untimed time is mostly idle.
+    if has_workers && !functions.is_empty() {
         untimed = 0.0;
     }
+    leave_out(&mut untimed);
+    for caller in timers(loaded).flat_map(|(timer, _)| timer.callers_of_startup()) {
+        if let Some(time) = functions.get_mut(caller) {
+            leave_out(time);
+        }
+    }
+    // Samples stand for the untimed code.
+    if is_sampled {
+        untimed = 0.0;
+    }
+    let timed: f64 = functions.values().sum();
     let whole = timed + untimed;
 
     let mut functions = Vec::from_iter(functions);
@@ -85,14 +94,4 @@ pub(super) fn kernels(loaded: &Loaded) -> Hot {
     });
     let text = Some(sentences([named, unnamed])).filter(|text| !text.is_empty());
     Hot { kernels, text }
-}
-
-/// The function with the longest inclusive time.
-fn outermost(loaded: &Loaded) -> Option<&str> {
-    let quantity = Quantity::Inclusive(loaded.statistics.run.phases.clock?);
-    let functions = timers(loaded).filter_map(|(timer, of)| match timer.activity()? {
-        Activity::Function(name) => Some((name, of.over_ranks(quantity)?.total)),
-        _ => None,
-    });
-    Some(functions.max_by(|a, b| a.1.total_cmp(&b.1))?.0)
 }

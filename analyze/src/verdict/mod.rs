@@ -72,6 +72,7 @@ impl Verdict {
 
 fn summary(basis: &Basis, efficiency: Option<&Efficiency>, findings: &[Finding]) -> String {
     let bound = time::bound(basis, findings);
+    let stall = findings::stall(basis);
     match efficiency {
         _ if !findings.is_empty() => format!(
             "{bound}, with {}.",
@@ -80,6 +81,11 @@ fn summary(basis: &Basis, efficiency: Option<&Efficiency>, findings: &[Finding])
         _ if basis.is_too_short() => {
             "Too short to judge. Measure a run of seconds or more.".to_owned()
         }
+        _ if stall.is_some() => format!(
+            "{bound}. No finding, but for {} no rank computed and little was sent: \
+             other processes may have taken the cores.",
+            words::time(stall.unwrap_or_default())
+        ),
         Some(it) if it.parallel < ACCEPTABLE && basis.balance.crowded.is_some() => {
             format!("{bound}. No finding: on shared cores, ranks wait whatever the program does.")
         }

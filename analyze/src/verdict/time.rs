@@ -68,7 +68,7 @@ pub(super) fn split(basis: &Basis) -> TimeSplit {
         _ if basis.is_subtree => "under the timer",
         true if phases.before_and_after.is_some() => "between MPI_Init and MPI_Finalize",
         true => "outside start-up and shutdown",
-        false => "of the run",
+        false => "in the run",
     };
     let subject = if basis.ranks > 1.0 {
         "Mean time of a rank"

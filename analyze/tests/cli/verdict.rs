@@ -278,6 +278,7 @@ fn time_before_mpi_init_is_no_functions_fault() {
             .metadata(names::WORK_TIME, 5_000_000)
             .timer("~", 1, 0, 5_000_000 + before)
             .timer("main", 1, before, 5_000_000 + before)
+            .path("~ => main => MPI_Init()", 1, 0, 0)
             .timer("solve", 1, 4_000_000, 4_000_000)
             .timer(ALLREDUCE, 1, 1_000_000, 1_000_000);
     }
@@ -339,6 +340,21 @@ fn short_and_crowded_runs_need_more_to_raise_an_alarm() {
     assert_eq!(findings(&on_cpus(|rank| rank)), expected);
     assert_eq!(findings(&on_cpus(|rank| rank / 2)), [""; 0]);
     says(&on_cpus(|rank| rank / 2), "4 ranks shared 2 cores on node0");
+}
+
+#[test]
+fn waiting_while_no_rank_computes_is_a_stall() {
+    let with = |computing, bytes| {
+        let mut job = ranks(2, |_| vec![("solve", 1, computing), ("MPI_Send()", 3, 4e3)]);
+        job.calls(&[5.0, 5.0, 4e6 - 10.0], bytes);
+        job
+    };
+    assert_eq!(findings(&with(500.0, 8)), [""; 0]);
+    says(&with(500.0, 8), "for 3.50 s no rank computed");
+    // The ranks may take turns at being slow, or the data may be much.
+    for job in [with(4e3, 8), with(500.0, 8_000_000_000)] {
+        assert_eq!(findings(&job), ["communication,MPI_Send(),,4000"]);
+    }
 }
 
 #[test]

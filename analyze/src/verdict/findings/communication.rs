@@ -1,10 +1,10 @@
-//! Polling, floods of small messages, and time in MPI that nothing else explains.
+//! Polling, and floods of small messages.
 
 use rankprof_profile::activity::MpiClass;
 use rankprof_profile::names;
 
 use super::{Finding, Saving, Unexplained};
-use crate::output::{Unit, counted};
+use crate::output::Unit;
 use crate::verdict::basis::{Basis, Call};
 use crate::verdict::words::{count, name, percent, sentences, time};
 
@@ -16,28 +16,28 @@ const LEAST_MESSAGES: f64 = 5000.0;
 const SMALL_BYTES: f64 = 1024.0;
 /// The most microseconds that one small message can be blamed for. The rest is waiting.
 const MESSAGE_COST: f64 = 10.0;
-/// The percentages of the work from which these are findings.
+/// The percentage of the work from which a flood is a finding.
 const MUCH_IN_FLOOD: f64 = 10.0;
-const MUCH_UNEXPLAINED: f64 = 25.0;
-/// Where the median call takes less than this part of the mean, a few long waits make the time.
-const FEW_LONG_CALLS: f64 = 0.25;
-/// From this many bytes for each microsecond in MPI, the volume can explain the time.
-const BUSY_NETWORK: f64 = 100.0;
 
-fn longest<'a, 'b>(calls: impl IntoIterator<Item = &'b Call<'a>>) -> Option<&'b Call<'a>> {
+pub(super) fn longest<'a, 'b>(
+    calls: impl IntoIterator<Item = &'b Call<'a>>,
+) -> Option<&'b Call<'a>> {
     calls.into_iter().max_by(|a, b| a.time.total_cmp(&b.time))
 }
 
-fn sum(calls: &[&Call], value: impl Fn(&Call) -> f64) -> f64 {
+pub(super) fn sum(calls: &[&Call], value: impl Fn(&Call) -> f64) -> f64 {
     calls.iter().map(|call| value(call)).sum()
 }
 
-fn calls_where<'a, 'b>(basis: &'b Basis<'a>, is: impl Fn(&Call) -> bool) -> Vec<&'b Call<'a>> {
+pub(super) fn calls_where<'a, 'b>(
+    basis: &'b Basis<'a>,
+    is: impl Fn(&Call) -> bool,
+) -> Vec<&'b Call<'a>> {
     basis.calls.iter().filter(|call| is(call)).collect()
 }
 
 /// A call's name, with where it is mostly made.
-fn placed(basis: &Basis, call: &Call) -> String {
+pub(super) fn placed(basis: &Basis, call: &Call) -> String {
     match basis.caller_of(call.name) {
         Some(caller) => format!("{}, mostly from {}", name(call.name), name(caller)),
         None => name(call.name),
@@ -176,67 +176,5 @@ fn flood(basis: &Basis, class: MpiClass, left: &mut Unexplained) -> Option<Findi
         next_step: sentences([Some(fix.to_owned()), find_callers(basis, call)]),
         timer: Some(call.name.to_owned()),
         ..Finding::new(basis, "small_messages", title, Saving::AtMost(saving))
-    })
-}
-
-/// What even the busiest rank loses in MPI. On shared cores that is the scheduler's doing.
-pub(super) fn the_rest(basis: &Basis, left: &Unexplained) -> Option<Finding> {
-    let balance = &basis.balance;
-    let calls = calls_where(basis, |call| call.function.class() != MpiClass::Io);
-    let saving = (left.0.min(balance.work - balance.max_useful)).min(sum(&calls, |it| it.time));
-    if percent(saving, balance.work) < MUCH_UNEXPLAINED
-        || !basis.is_worth(saving)
-        || basis.ranks < 2.0
-        || basis.run.summary_only
-        || balance.crowded.is_some()
-    {
-        return None;
-    }
-    let bytes = calls
-        .iter()
-        .filter_map(|call| call.bytes)
-        .reduce(|a, b| a + b);
-    let bytes = bytes.or_else(|| Some(basis.event(names::SENT_TO_ALL)?.total? / basis.ranks));
-    let call = longest(calls)?;
-    let mean = call.time / call.calls;
-    let median = call.median.filter(|&median| median < FEW_LONG_CALLS * mean);
-    let spent = format!(
-        "A rank spends {} there, in {} of {} on average{}. No lasting imbalance accounts for that.",
-        time(call.time),
-        counted(call.calls.ceil() as u64, "call"),
-        time(mean),
-        median.map_or(String::new(), |median| format!(
-            ", though half take under {}",
-            time(median)
-        ))
-    );
-    let timeline = "Make sure that no other process takes the ranks' cores. Then see on a timeline \
-                    (`instrument run --trace`) who waits for whom: the slow rank may change from step to step.";
-    let (volume, next_step) = match bytes.map(|bytes| {
-        (
-            Unit::Bytes.format(bytes.round()),
-            bytes / saving >= BUSY_NETWORK,
-        )
-    }) {
-        Some((bytes, true)) => (
-            Some(format!("It sends {bytes} in all.")),
-            "Send less, overlap the transfers with computing, or put ranks that exchange much on one host (`--show matrix`).",
-        ),
-        Some((bytes, false)) => (
-            Some(format!("Nor does the volume: it sends {bytes} in all.")),
-            timeline,
-        ),
-        None => (None, timeline),
-    };
-    Some(Finding {
-        evidence: sentences([Some(spent), volume]),
-        next_step: next_step.to_owned(),
-        timer: Some(call.name.to_owned()),
-        ..Finding::new(
-            basis,
-            "communication",
-            format!("Much time in {}", placed(basis, call)),
-            Saving::AtMost(saving),
-        )
     })
 }

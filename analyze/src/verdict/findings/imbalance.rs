@@ -90,7 +90,7 @@ fn times(basis: &Basis, it: &Imbalance) -> String {
     match it.is_serial {
         true => format!("Rank {rank} spends {worst} {place} while the others wait."),
         false => format!(
-            "Rank {rank} spends {worst} {place}, against a mean of {mean} and {} on rank {}.",
+            "Rank {rank} spends {worst} {place}; the mean is {mean}, and the least {} on rank {}.",
             time(it.best.1),
             it.best.0
         ),

@@ -4,10 +4,12 @@ mod communication;
 mod imbalance;
 mod outside;
 mod resources;
+mod unexplained;
 
 use rankprof_profile::statistics::balance::SomeRanks;
 use serde::Serialize;
 
+pub(super) use self::unexplained::stall;
 use super::basis::Basis;
 use super::words::{percent, time};
 
@@ -105,7 +107,7 @@ pub(super) fn all(basis: &Basis) -> Vec<Finding> {
         findings.extend(resources::idle_threads(basis));
         findings.extend(outside::io(basis, &mut left));
         findings.extend(communication::floods(basis, &mut left));
-        findings.extend(communication::the_rest(basis, &left));
+        findings.extend(unexplained::in_mpi(basis, &left));
     }
     findings.sort_by(|a, b| b.saving.total_cmp(&a.saving));
     findings.truncate(MOST_FINDINGS);

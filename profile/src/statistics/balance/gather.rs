@@ -152,6 +152,7 @@ fn sane(value: f64) -> f64 {
 pub(in crate::statistics) struct BalanceCollector {
     uses: Vec<Use>,
     positions: HashMap<(Source, String), u32>,
+    callers_of_startup: Vec<u32>,
     instructions: Option<usize>,
     of_lane: Sums,
     of_rank: Sums,
@@ -164,6 +165,7 @@ impl Default for BalanceCollector {
         Self {
             uses: Vec::new(),
             positions: HashMap::new(),
+            callers_of_startup: Vec::new(),
             instructions: None,
             of_lane: Sums::default(),
             of_rank: Sums::default(),
@@ -200,6 +202,9 @@ impl BalanceCollector {
                 self.job.columns.len() as u32 - 1
             })
         };
+        let callers = timer.callers_of_startup().into_iter();
+        self.callers_of_startup
+            .extend(callers.map(|name| column(name, Source::Function)));
         match timer.activity() {
             None => Use::Nothing,
             Some(Activity::Untimed) => Use::Untimed,
@@ -225,10 +230,10 @@ impl BalanceCollector {
         let (work, useful) = (sane(times.work), sane(times.useful));
         let mut of_lanes = Vec::with_capacity(lanes.len());
         for lane in lanes {
-            let (mut of_lane, outermost) = self.add_lane(lane, clock);
+            let mut of_lane = self.add_lane(lane, clock);
             // Outside its timers a worker idles, while the main thread computes.
             if of_lanes.is_empty() {
-                self.leave_out(sane(times.before_and_after), &mut of_lane, outermost);
+                self.leave_out(sane(times.before_and_after), &mut of_lane);
                 let unsampled = sane(of_lane.untimed - of_lane.sampled - of_lane.sampled_waiting);
                 self.of_lane.add(UNTIMED as u32, unsampled, 1.0);
             }
@@ -270,32 +275,27 @@ impl BalanceCollector {
         });
     }
 
-    /// No row tells what ran before and after the work. It is most likely untimed, or in `main`.
-    fn leave_out(&mut self, time: f64, lane: &mut LaneTimes, outermost: Option<u32>) {
-        let rest = sane(time - lane.untimed);
+    /// Takes the time before and after the work from the code that most likely has it.
+    fn leave_out(&mut self, time: f64, lane: &mut LaneTimes) {
+        let mut rest = sane(time - lane.untimed);
         lane.untimed = sane(lane.untimed - time);
-        if let Some(column) = outermost {
+        for &column in &self.callers_of_startup {
             let [of_function, _] = self.of_lane.at(column);
             let taken = rest.min(*of_function);
             *of_function -= taken;
             lane.timed -= taken;
+            rest -= taken;
         }
     }
 
-    /// Also gives the column of the outermost function.
-    fn add_lane(&mut self, lane: &[&ThreadProfile], clock: usize) -> (LaneTimes, Option<u32>) {
-        let (mut times, mut outermost, mut longest) = (LaneTimes::default(), None, 0.0);
+    fn add_lane(&mut self, lane: &[&ThreadProfile], clock: usize) -> LaneTimes {
+        let mut times = LaneTimes::default();
         for (row, values) in lane.iter().flat_map(|thread| thread.rows()) {
             let (used, time) = (self.uses[row.timer as usize], sane(values[clock].exclusive));
             let (sum, column) = match used {
                 Use::Nothing => continue,
                 Use::Untimed => (&mut times.untimed, None),
-                Use::Function(column) => {
-                    if values[clock].inclusive > longest {
-                        (outermost, longest) = (Some(column), values[clock].inclusive);
-                    }
-                    (&mut times.timed, Some(column))
-                }
+                Use::Function(column) => (&mut times.timed, Some(column)),
                 Use::ThrottledRegion(column) => {
                     times.has_throttled_region = true;
                     (&mut times.timed, Some(column))
@@ -318,7 +318,7 @@ impl BalanceCollector {
                 times.instructions += sane(values[metric].exclusive);
             }
         }
-        (times, outermost)
+        times
     }
 
     pub fn finish(self) -> Balance {
