@@ -1,12 +1,9 @@
 //! TAU's dialect is read, and what is damaged or foreign is refused with its cause.
 
-use std::io::Write;
-
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use rankprof_profile::input::Input;
 
 use crate::support::{Scratch, columns, job, xml_of};
+use crate::tau_files::gzipped;
 
 /// Many roots with stray bytes between them, one name under two ids, and rank 0 last and twice.
 const TAU_MERGED: &[u8] = b"<profile_xml><definitions thread=\"*\">
@@ -23,12 +20,6 @@ const TAU_MERGED: &[u8] = b"<profile_xml><definitions thread=\"*\">
 </profile_xml>\0<profile_xml><thread id=\"0.8\" node=\"0\" context=\"0\" thread=\"0\"><metadata>
 <attribute><name>pid</name><value>8</value></attribute>
 <attribute><name>merged</name><value>yes</value></attribute></metadata></thread></profile_xml>";
-
-fn gzipped(bytes: &[u8]) -> Vec<u8> {
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
-    gzip.write_all(bytes).unwrap();
-    gzip.finish().unwrap()
-}
 
 fn job_xml() -> String {
     String::from_utf8(xml_of(&job().0)).unwrap()

@@ -44,7 +44,10 @@ pub(super) fn read(
         for column in columns {
             let file = files.iter().find(|file| file.directory == column.directory);
             let Some(file) = file else {
-                let (lacking, other) = (column.directory.join(&files[0].name), files[0].path());
+                let (lacking, other) = (
+                    column.directory.join(files[0].name.trim_end_matches(".gz")),
+                    files[0].path(),
+                );
                 let (lacking, other) = (lacking.display(), other.display());
                 return Err(format!("{lacking} is missing, though there is {other}").into());
             };
