@@ -52,6 +52,10 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 fn default_output(input: &Path) -> PathBuf {
+    // Files of single threads have no one name.
+    if input.is_dir() && rankprof_profile::input::parts::list(input).is_empty() {
+        return input.join("tauprofile.parquet");
+    }
     let mut stem = input.to_owned();
     for extension in ["gz", "xml", "ppk", "parquet"] {
         if has_extension(&stem, extension) {

@@ -111,7 +111,8 @@ fn metrics_are_joined_and_any_part_can_be_named() {
     assert_eq!(rows("MULTI__TIME/dump.2.0.0.gz"), "2,TIME,12");
 
     scratch.ok("pack .");
-    assert_eq!(rows("tauprofile.parquet"), rows("."));
+    assert_eq!(rows("tauprofile.parquet"), rows("MULTI__*/dump.*"));
+    fs::remove_file(scratch.path("tauprofile.parquet")).unwrap();
 
     fs::remove_file(scratch.path("MULTI__A_B/dump.1.0.0")).unwrap();
     scratch.fails("view .", "MULTI__A_B/dump.1.0.0 is missing");
