@@ -5,13 +5,12 @@ pub mod profiles;
 mod reading;
 mod rows;
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use rankprof_profile::input::Input;
-use rankprof_profile::whole_file::{Kind, WholeFile, directory_of};
+use rankprof_profile::whole_file::{Kind, WholeFile};
 
 use self::rows::Rows;
 pub use self::rows::detail_cells;
@@ -141,9 +140,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
             folded::write(input, &options.folded, to.out)
         })?,
         Product::Xml => from_profile(profiles::XML, streams, &|input, to| {
-            let file = output.filter(|path| path.is_file() || !path.exists());
-            let scratch = file.map_or_else(env::temp_dir, |file| directory_of(file).to_owned());
-            Ok(profiles::write_xml(input, &scratch, to.out)?.warnings())
+            Ok(profiles::write_xml(input, output, to.out)?.warnings())
         })?,
         Product::Text => {
             let output = output.context("--format text writes a directory; name it with -o")?;

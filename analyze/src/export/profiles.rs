@@ -1,8 +1,9 @@
 //! Writes a profile in one of TAU's formats.
 
+use std::env;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rankprof_profile::input::{Input, Wanted};
@@ -37,8 +38,16 @@ impl Written {
     }
 }
 
-pub fn write_xml(input: Input, scratch: &Path, out: &mut dyn Write) -> Result<Written> {
-    let mut writer = xml::Writer::new(xml::Maker::Export, scratch);
+/// Beside the file that `output` leads to, where there must be room anyway. A pipe has no such place.
+fn scratch_for(output: Option<&Path>) -> PathBuf {
+    let file = output.filter(|path| path.is_file() || !path.exists());
+    file.map_or_else(env::temp_dir, |file| {
+        directory_of(&fs::canonicalize(file).unwrap_or(file.into())).to_owned()
+    })
+}
+
+pub fn write_xml(input: Input, output: Option<&Path>, out: &mut dyn Write) -> Result<Written> {
+    let mut writer = xml::Writer::new(xml::Maker::Export, &scratch_for(output));
     let reading = Reading::start(input, Wanted::ALL)?;
     let read = reading.render(xml::Piece::of, |piece| writer.add(piece))?;
     Ok(Written {
@@ -49,7 +58,7 @@ pub fn write_xml(input: Input, scratch: &Path, out: &mut dyn Write) -> Result<Wr
 
 pub fn write_ppk(input: Input, path: &Path) -> Result<Written> {
     let mut file = WholeFile::create(path, &[input.path()], PPK)?;
-    let mut writer = ppk::write::Writer::new(directory_of(path));
+    let mut writer = ppk::write::Writer::new(&scratch_for(Some(path)));
     let reading = Reading::start(input, Wanted::ALL)?;
     let read = reading.render(ppk::write::Piece::of, |piece| writer.add(piece))?;
     let losses = writer.finish(&read.definitions, &mut file)?;

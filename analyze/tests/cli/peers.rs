@@ -12,7 +12,7 @@ use crate::support::{Scratch, job};
 
 /// Not `eprintln!`, which the test harness would hide.
 fn skip(cause: &str) {
-    writeln!(io::stderr(), "skipped: {cause}").unwrap();
+    let _ = writeln!(io::stderr(), "skipped: {cause}");
 }
 
 /// The standard output, or `None` if the program is not installed.
