@@ -12,6 +12,7 @@ use super::words::{list, name, percent, sentences};
 use crate::load::Loaded;
 
 const MOST_KERNELS: usize = 3;
+/// A function with less is named only if the hottest has little more.
 const LEAST_PERCENT: f64 = 1.0;
 const HOW_TO_NAME: &str = "`instrument run --sample` names the functions.";
 
@@ -67,13 +68,17 @@ pub(super) fn kernels(loaded: &Loaded) -> Hot {
 
     let mut functions = Vec::from_iter(functions);
     functions.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let least = functions
+        .first()
+        .map_or(0.0, |it| percent(it.1, whole) / 2.0)
+        .min(LEAST_PERCENT);
     let share = |(name, total): (&str, f64)| Share {
         name: name.to_owned(),
         time: run.phases.wall().map(|wall| total / wall.count as f64),
         percent: percent(total, whole),
     };
     let kernels = functions.into_iter().take(MOST_KERNELS).map(share);
-    let kernels: Vec<_> = kernels.filter(|it| it.percent >= LEAST_PERCENT).collect();
+    let kernels: Vec<_> = kernels.filter(|it| it.percent > least).collect();
 
     let measure = match (run.phases.clock, loaded.definitions.metrics.first()) {
         (None, Some(metric)) => format!(" of {metric} outside MPI"),
@@ -82,7 +87,8 @@ pub(super) fn kernels(loaded: &Loaded) -> Hot {
     };
     let named = kernels.iter().enumerate().map(|(at, it)| {
         let measure = if at == 0 { measure.as_str() } else { "" };
-        format!("{} ({:.0}%{measure})", name(&it.name), it.percent)
+        let decimals = usize::from(it.percent < LEAST_PERCENT);
+        format!("{} ({:.decimals$}%{measure})", name(&it.name), it.percent)
     });
     let named = (!kernels.is_empty()).then(|| list(named) + ".");
     let unnamed = (untimed > timed).then(|| match timed > 0.0 {

@@ -305,6 +305,37 @@ fn among_65536_noisy_ranks_only_a_real_fault_shows() {
 }
 
 #[test]
+fn a_straggler_is_no_serial_section() {
+    let job = ranks(64, |rank| {
+        vec![
+            ("solve", 1, 9e3),
+            ("search", 1, 100.0 * slow(7..8, rank, 30.0)),
+        ]
+    });
+    assert_eq!(findings(&job), ["imbalance,search,7,2855"]);
+    // The others' times were too small to keep, so none is called the least.
+    says(&job, "3.00 s there; the mean is 145 ms.");
+}
+
+#[test]
+fn a_flat_profile_still_has_hot_code_and_a_slow_host() {
+    let names = Vec::from_iter((0..250).map(|at| &*format!("f{at:03}").leak()));
+    let with = |calls: f64| {
+        ranks(8, |rank| {
+            let of = |factor| slow(4..8, rank, factor);
+            names
+                .iter()
+                .map(|&name| (name, of(calls) as u32, 10.0 * of(2.0)))
+                .collect()
+        })
+    };
+    assert_eq!(findings(&with(1.0)), ["slow_host,,4-7,2500"]);
+    says(&with(1.0), "f000 (0.4% of compute)");
+    assert_eq!(findings(&with(2.0)), ["imbalance,,4-7,1250"]);
+    says(&with(2.0), "spread over many small functions");
+}
+
+#[test]
 fn a_slope_or_every_second_rank_is_no_noise() {
     let factors: [fn(u32) -> f64; 2] =
         [|rank| f64::from(rank) / 1023.0, |rank| f64::from(rank % 2)];

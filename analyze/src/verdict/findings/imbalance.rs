@@ -33,7 +33,8 @@ fn finding(basis: &Basis, it: &Imbalance, saving: f64) -> Finding {
         Some(host) => format!("{} ({host})", ranks(&it.ranks)),
         None => ranks(&it.ranks),
     };
-    let may_be_serial = function.is_none() && it.ranks.count == 1 && it.worst_rank == 0;
+    let is_untimed = function.is_none() && !it.causes.is_empty();
+    let may_be_serial = is_untimed && it.ranks.count == 1 && it.worst_rank == 0;
     let is_spread = it
         .causes
         .first()
@@ -66,7 +67,7 @@ fn finding(basis: &Basis, it: &Imbalance, saving: f64) -> Finding {
             calls(basis, it),
             it.cancels_in_total.then(|| hidden.to_owned()),
         ]),
-        next_step: next_step(it, function.is_some()),
+        next_step: next_step(it, is_untimed || it.shape == Shape::Arrival),
         timer: function.map(str::to_owned),
         ranks: listed(&it.ranks),
         hosts: it.host.iter().cloned().collect(),
@@ -78,21 +79,21 @@ fn times(basis: &Basis, it: &Imbalance) -> String {
     let (rank, worst, mean) = (it.worst_rank, time(it.worst), time(it.mean));
     let place = match it.shape {
         Shape::Arrival => {
-            return format!(
-                "Rank {rank} comes last: it waits {worst} there, against a mean of {mean}."
-            );
+            return format!("Rank {rank} comes last, and a rank waits {mean} for it on average.");
         }
         Shape::Total if basis.uses_mpi => "outside MPI".to_owned(),
         Shape::Total => "in all".to_owned(),
         Shape::Functions if it.functions == 1 => "there".to_owned(),
         Shape::Functions => format!("in {} functions", it.functions),
     };
+    let least = it
+        .best
+        .map(|(rank, least)| format!(", and the least {} on rank {rank}", time(least)));
     match it.is_serial {
         true => format!("Rank {rank} spends {worst} {place} while the others wait."),
         false => format!(
-            "Rank {rank} spends {worst} {place}; the mean is {mean}, and the least {} on rank {}.",
-            time(it.best.1),
-            it.best.0
+            "Rank {rank} spends {worst} {place}; the mean is {mean}{}.",
+            least.unwrap_or_default()
         ),
     }
 }
@@ -104,7 +105,7 @@ fn shares(it: &Imbalance) -> Option<String> {
         None => format!("{} outside all timers", time(cause.excess)),
     };
     match &it.causes[..] {
-        [] => None,
+        [] => Some("The excess is spread over many small functions.".to_owned()),
         [Cause { name: None, .. }] => {
             Some("No timer covers that code, so the function is unknown.".to_owned())
         }
@@ -136,9 +137,9 @@ fn calls(basis: &Basis, it: &Imbalance) -> Option<String> {
     }
 }
 
-fn next_step(it: &Imbalance, knows_function: bool) -> String {
+fn next_step(it: &Imbalance, lacks_function: bool) -> String {
     let fix = match it.is_serial {
-        _ if !knows_function => FIND_THE_FUNCTION,
+        _ if lacks_function => FIND_THE_FUNCTION,
         true => "Divide this work among the ranks, overlap it with theirs, or do it less often.",
         false if it.cancels_in_total => "Balance this phase by itself: even totals are not enough.",
         false => "Divide the work more evenly, weighting the partition by this cost.",

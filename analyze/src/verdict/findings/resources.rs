@@ -57,7 +57,7 @@ pub(super) fn slow_hosts(basis: &Basis, left: &mut Unexplained) -> Option<Findin
 fn same_work(it: &SlowHosts) -> String {
     match it.functions {
         _ if it.same_instructions => "They execute no more instructions.".to_owned(),
-        0 => "The slow ranks end where the hosts do, but without timed functions more work cannot be ruled out.".to_owned(),
+        0 => "The slow ranks end where the hosts do, but with no hot function to compare, more work cannot be ruled out.".to_owned(),
         1 => "Each call of the one hot function takes longer, which more work for just these ranks would also cause.".to_owned(),
         functions => format!("Each call takes longer, in {functions} hot functions alike."),
     }

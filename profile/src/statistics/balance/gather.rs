@@ -80,7 +80,9 @@ pub(super) struct Rank {
     pub host: Option<u32>,
     /// Its time outside MPI.
     pub useful: f64,
-    /// Those that it executed there, or 0 if they were not counted.
+    /// Its calls of timed functions.
+    pub calls: f64,
+    /// The instructions that it executed outside MPI, or 0 if they were not counted.
     pub instructions: f64,
     pub threads: Option<Usage>,
 }
@@ -252,11 +254,17 @@ impl BalanceCollector {
             1 => &mut self.of_lane,
             _ => &mut self.of_rank,
         };
+        let mut all_calls = 0.0;
         for (column, [time, calls]) in sums.drain() {
             let column = &mut self.job.columns[column as usize];
             column.time += time;
             column.calls += calls;
             column.ranks += 1;
+            all_calls += if column.source == Source::Function {
+                calls
+            } else {
+                0.0
+            };
             if time > HEAVY * work {
                 let [time, calls] = [time, calls].map(|value| (value as f32).min(f32::MAX));
                 column.heavy.push(Entry { at, time, calls });
@@ -270,6 +278,7 @@ impl BalanceCollector {
             number: lanes[0][0].id.node,
             host: self.job.hosts.add(lanes[0][0], lanes.len() as u32),
             useful,
+            calls: all_calls,
             instructions: of_lanes.iter().map(|lane| lane.instructions).sum(),
             threads: threads::usage(&of_lanes),
         });

@@ -20,6 +20,8 @@ const MOST_RANKS: f64 = 0.75;
 const HOT: f64 = 0.03;
 /// Functions with this part of the compared time must be slower.
 const NEARLY_ALL: f64 = 0.85;
+/// And their calls must be slower by this part of the slowdown.
+const EXPLAINED: f64 = 0.7;
 
 #[derive(Default)]
 pub(super) struct Hosts(IndexMap<String, Host>);
@@ -201,9 +203,11 @@ impl<'a> Sides<'a> {
 }
 
 /// How many named functions are hot, if slower calls of nearly all hot code explain the slowdown.
+/// Where most code is not hot, it is enough that neither one function nor more calls do.
 fn slower_functions(job: &Job, sides: &Sides, usual_time: f64, slowdown: f64) -> Option<u32> {
     let is_code = |column: &&Column| !matches!(column.source, Source::Meeting | Source::FileAccess);
     let (mut named, mut compared, mut slower, mut explained) = (0, 0.0, 0.0, 0.0);
+    let mut largest_extra: f64 = 0.0;
     for column in job.columns.iter().filter(is_code) {
         let entries = || column.heavy.iter().map(|entry| (entry.at as usize, entry));
         let [usual, slow] = sides.means(entries().map(|(at, it)| (at, it.time.into())));
@@ -219,8 +223,15 @@ fn slower_functions(job: &Job, sides: &Sides, usual_time: f64, slowdown: f64) ->
                 slower += usual;
                 explained += per_call * usual;
             }
+        } else {
+            largest_extra = largest_extra.max(slow - usual);
         }
     }
-    (compared > 0.0 && slower >= NEARLY_ALL * compared && explained >= 0.7 * slowdown * compared)
+    let [usual_calls, slow_calls] = sides.means(job.ranks.iter().map(|it| it.calls).enumerate());
+    let rest_is_alike = largest_extra <= slowdown * usual_time / 2.0
+        && (compared >= usual_time / 2.0 || slow_calls <= usual_calls * (1.0 + slowdown / 3.0));
+    (rest_is_alike
+        && slower >= NEARLY_ALL * compared
+        && explained >= EXPLAINED * slowdown * compared)
         .then_some(named)
 }

@@ -10,6 +10,8 @@ const MOST_CANDIDATES: usize = 24;
 const MOST_CAUSES: usize = 3;
 /// Work is serial if no second rank has this part of the first's time.
 const SERIAL: f64 = 0.1;
+/// And the others have no more together, or this part of it each.
+const NEXT_TO_NOTHING: f64 = 0.001;
 /// Functions that account for this part of the ranks' difference in total stand for all of it.
 const EXPLAINED: f64 = 0.8;
 /// The other ranks must have waited for this part of an excess.
@@ -50,9 +52,17 @@ impl Times {
         self.excess_of(at) >= self.excess() / 3.0
     }
 
+    /// A straggler among many ranks does little of their work, however slow it is.
     fn is_serial(&self) -> bool {
-        let limit = SERIAL * self.values[self.worst];
-        self.values.iter().filter(|&&time| time > limit).count() == 1
+        let (worst, ranks) = (self.values[self.worst], self.values.len() as f64);
+        let others = self.mean * ranks - worst;
+        others <= worst * (NEXT_TO_NOTHING * ranks).max(1.0)
+            && self
+                .values
+                .iter()
+                .filter(|&&time| time > SERIAL * worst)
+                .count()
+                == 1
     }
 
     fn stands_out(&self, job: &Job) -> bool {
@@ -225,6 +235,8 @@ fn describe(job: &Job, found: &Found, total: &Times) -> Imbalance {
         .host
         .filter(|_| job.hosts.count() > 1 && slow().all(|it| it.host == worst.host));
     let (best, _) = largest(&Vec::from_iter(times.values.iter().map(|time| -time)));
+    let is_exact =
+        found.shape == Shape::Total || found.columns.iter().all(|it| it.heavy.len() == it.ranks);
     Imbalance {
         shape: found.shape,
         is_serial: found.shape != Shape::Arrival && times.is_serial(),
@@ -234,7 +246,7 @@ fn describe(job: &Job, found: &Found, total: &Times) -> Imbalance {
         host: host.map(|host| job.hosts.name(host).to_owned()),
         worst: times.values[times.worst].abs(),
         mean: times.mean.abs(),
-        best: (job.ranks[best].number, times.values[best].abs()),
+        best: is_exact.then(|| (job.ranks[best].number, times.values[best].abs())),
         saving: found.saving,
         functions: found.columns.len() as u64,
         causes: causes(job, found),

@@ -91,7 +91,7 @@ pub struct SlowHosts {
     pub usual_time: f64,
     /// The mean number of ranks on one of them, and on one of the others.
     pub ranks_each: [f64; 2],
-    /// How many hot functions were compared. Each was called as often and took longer.
+    /// How many hot functions were compared. Each call took longer.
     pub functions: u32,
     /// Whether instructions were counted. Their ranks executed no more than the others.
     pub same_instructions: bool,
@@ -123,12 +123,12 @@ pub struct Imbalance {
     pub worst_rank: u32,
     /// Their host, if they have the same and the job has others.
     pub host: Option<String>,
-    /// The worst rank's time. At a collective that is the shortest.
+    /// The worst rank's time. At a collective that is the shortest, and only approximate.
     pub worst: f64,
     /// The mean over all ranks.
     pub mean: f64,
-    /// The rank at the other extreme, and its time.
-    pub best: (u32, f64),
+    /// The rank at the other extreme, and its time, if that was kept.
+    pub best: Option<(u32, f64)>,
     /// An estimate of what even work would save.
     pub saving: f64,
     /// How many functions the times here are of.
