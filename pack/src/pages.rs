@@ -114,12 +114,30 @@ fn float_page(values: &[f64], descriptor: &Descriptor) -> PolarsResult<Compresse
 
 fn split(values: &[f64]) -> Vec<u8> {
     let mut streams = vec![0; 8 * values.len()];
-    for (byte, stream) in streams.chunks_mut(values.len().max(1)).enumerate() {
-        for (place, value) in stream.iter_mut().zip(values) {
-            *place = (value.to_bits() >> (8 * byte)) as u8;
+    for (eight, first) in values.chunks_exact(8).zip((0..).step_by(8)) {
+        let bytes = transposed(std::array::from_fn(|at| eight[at].to_bits()));
+        for (stream, bytes) in bytes.into_iter().enumerate() {
+            streams[stream * values.len() + first..][..8].copy_from_slice(&bytes.to_le_bytes());
+        }
+    }
+    for row in values.len() / 8 * 8..values.len() {
+        for (stream, byte) in values[row].to_le_bytes().into_iter().enumerate() {
+            streams[stream * values.len() + row] = byte;
         }
     }
     streams
+}
+
+/// Byte `j` of word `i` becomes byte `i` of word `j`, by swapping ever larger squares.
+fn transposed(mut words: [u64; 8]) -> [u64; 8] {
+    for (side, mask) in [(1, 0x00ff_00ff_00ff_00ff), (2, 0x0000_ffff_0000_ffff), (4, 0xffff_ffff)] {
+        for upper in (0..8).filter(|word| word & side == 0) {
+            let difference = ((words[upper] >> (8 * side)) ^ words[upper + side]) & mask;
+            words[upper] ^= difference << (8 * side);
+            words[upper + side] ^= difference;
+        }
+    }
+    words
 }
 
 /// One run of level 0, where polars would look at every row.

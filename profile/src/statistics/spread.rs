@@ -45,33 +45,35 @@ pub(super) struct Point {
 impl Spread {
     /// `None` without a point, or when the sums overflow.
     pub(super) fn over_threads(points: &[Point], absent: u64) -> Option<Self> {
-        let mut worst = *points.first()?;
-        let (mut total, mut min) = (0.0, worst.value);
-        for &point in points {
-            total += point.value;
-            min = min.min(point.value);
-            if point.value > worst.value || (point.value == worst.value && point.rank < worst.rank)
-            {
-                worst = point;
-            }
-        }
-        let count = points.len() as f64;
-        let mean = (total / count).clamp(min, worst.value);
-        let mut values: Vec<f64> = points.iter().map(|point| point.value).collect();
-        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        let median = match min == worst.value {
+        let values = points.iter().map(|point| point.value).collect();
+        Self::of_values(values, |at| points[at].rank, absent)
+    }
+
+    /// The same for finite values, and a function from a value's position to its rank.
+    pub(super) fn of_values(mut values: Vec<f64>, rank_of: impl Fn(usize) -> u32, absent: u64) -> Option<Self> {
+        let first = *values.first()?;
+        let (lesser, greater) = (|a, b| if b < a { b } else { a }, |a, b| if b > a { b } else { a });
+        let min = reduce(&values, first, |value| value, lesser);
+        let max = reduce(&values, first, |value| value, greater);
+        let total = reduce(&values, 0.0, |value| value, |a, b| a + b);
+        let count = values.len() as f64;
+        let mean = (total / count).clamp(min, max);
+        let squares = reduce(&values, 0.0, |value| (value - mean).powi(2), |a, b| a + b);
+        let largest = (0..values.len()).filter(|&at| values[at] == max);
+        let rank = largest.map(rank_of).min()?;
+        let median = match min == max {
             true => min,
             false => median_with_zeros(&mut values, 0),
         };
         (total.is_finite() && squares.is_finite()).then(|| Self {
-            count: points.len() as u64,
+            count: values.len() as u64,
             total,
             min,
-            max: worst.value,
+            max,
             stddev: (squares / count).sqrt(),
             median: Some(median),
             worst: Some(Worst {
-                rank: worst.rank,
+                rank,
                 least_thread: None,
             }),
             absent,
@@ -122,10 +124,21 @@ impl Spread {
     }
 }
 
+/// Keeps eight results apart until the end, so that no step waits for the one before.
+fn reduce(values: &[f64], start: f64, map: impl Fn(f64) -> f64, combine: impl Fn(f64, f64) -> f64) -> f64 {
+    let (eights, rest) = values.as_chunks::<8>();
+    let step = |results: [f64; 8], eight: &[f64; 8]| std::array::from_fn(|at| combine(results[at], map(eight[at])));
+    let results = eights.iter().fold([start; 8], step);
+    (results.into_iter().chain(rest.iter().map(|&value| map(value)))).fold(start, &combine)
+}
+
 /// The median of `values` and `zeros` more values of 0, which may be far too many to store.
 fn median_with_zeros(values: &mut [f64], zeros: usize) -> f64 {
     let count = values.len() + zeros;
-    let negatives = values.iter().filter(|&&value| value < 0.0).count();
+    let negatives = match zeros {
+        0 => 0,
+        _ => values.iter().filter(|&&value| value < 0.0).count(),
+    };
     let place_of = |n: usize| match n {
         _ if n < negatives => Some(n),
         _ if n < negatives + zeros => None,
@@ -140,7 +153,7 @@ fn median_with_zeros(values: &mut [f64], zeros: usize) -> f64 {
     match [(count - 1) / 2, count / 2].map(place_of) {
         [Some(lower), Some(upper)] if lower < upper => {
             let upper_value = select(upper);
-            let lower_value = values[..upper].iter().copied().fold(f64::MIN, f64::max);
+            let lower_value = reduce(&values[..upper], f64::MIN, |value| value, f64::max);
             lower_value.midpoint(upper_value)
         }
         [Some(middle), Some(_)] => select(middle),

@@ -46,16 +46,17 @@ impl TimerValues {
         }
     }
 
-    /// Each thread's value, where it has one.
-    fn by_thread(&self, quantity: usize) -> Vec<Point> {
-        let rows = self.owners.iter().zip(&self.quantities[quantity]);
-        let point = |(owner, &value): (&Owner, _)| Point {
-            rank: owner.rank,
-            value,
+    fn over_threads(&self, quantity: usize, absent: u64) -> Option<Spread> {
+        let values = &self.quantities[quantity];
+        if values.iter().fold(true, |all, value| all & value.is_finite()) {
+            return Spread::of_values(values.clone(), |at| self.owners[at].rank, absent);
+        }
+        let point = |(owner, &value): (&Owner, _)| {
+            let (rank, value) = (owner.rank, finite(value)?);
+            Some(Point { rank, value })
         };
-        let mut points: Vec<Point> = rows.map(point).collect();
-        points.retain(|point| point.value.is_finite());
-        points
+        let points: Vec<Point> = self.owners.iter().zip(values).filter_map(point).collect();
+        Spread::over_threads(&points, absent)
     }
 
     /// The sum over each lane. A rank's value is the largest of its points, which are adjacent.
@@ -78,7 +79,7 @@ impl TimerValues {
 
     pub(super) fn statistics(&self, timer: u32, run: &Run) -> TimerStatistics {
         let absent_threads = run.threads.saturating_sub(self.owners.len() as u64);
-        let over_threads = |at| Spread::over_threads(&self.by_thread(at), absent_threads);
+        let over_threads = |at| self.over_threads(at, absent_threads);
         let ranks = run.is_threaded().then(|| {
             let ranks = self.owners.chunk_by(|a, b| a.rank == b.rank).count() as u64;
             self.spreads(|at| Spread::over_ranks(&self.by_lane(at), run.ranks - ranks))

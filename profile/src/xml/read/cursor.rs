@@ -81,6 +81,7 @@ impl<'a> Cursor<'a> {
     /// Enters the next child of the current element. `None` at the element's end, or at the end of
     /// the text, which may come between the children of a root.
     pub(super) fn child(&mut self) -> Result<Option<Tag<'a>>, Fault> {
+        self.reader.config_mut().trim_text_start = true;
         loop {
             let allowed = usize::from(!self.is_in_root()) * MOST_STRAY_CHARACTERS;
             let is_stray = match self.event()? {
@@ -97,6 +98,7 @@ impl<'a> Cursor<'a> {
 
     /// Leaves the current element and gives its text. Elements inside it are kept as markup.
     pub(super) fn text(&mut self) -> Result<Cow<'a, str>, Fault> {
+        self.reader.config_mut().trim_text_start = false;
         let (mut text, mut nested) = (Cow::Borrowed(""), 0_usize);
         loop {
             match self.event()? {
@@ -148,7 +150,7 @@ impl<'a> Cursor<'a> {
         value.parse().map_err(invalid)
     }
 
-    #[inline]
+    #[inline(always)]
     fn event(&mut self) -> Result<Event<'a>, Fault> {
         let event = match self.reader.read_event() {
             Ok(event) => event,

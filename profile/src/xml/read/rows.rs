@@ -36,7 +36,7 @@ impl Scope<'_> {
     }
 
     /// Reads the id that starts a row, and gives its position in the definitions.
-    #[inline]
+    #[inline(always)]
     fn start_row(self, space: Space, words: &mut Words) -> Result<Option<u32>, Fault> {
         if words.has_ended() {
             return Ok(None);

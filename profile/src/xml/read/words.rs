@@ -63,11 +63,8 @@ impl<'a> Words<'a> {
     #[inline(always)]
     pub(super) fn whole<T: TryFrom<u64>>(&mut self) -> Result<T, Fault> {
         let in_range = |word: &[u8]| {
-            let length = word.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            let add_digit =
-                |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add((digit - b'0').into());
-            let number = word[..length].iter().try_fold(0, add_digit)?;
-            Some((T::try_from(number).ok().filter(|_| length > 0)?, length))
+            let (number, length) = leading_whole(word)?;
+            Some((T::try_from(number).ok()?, length))
         };
         self.next(in_range)
             .ok_or_else(|| self.is_not("a whole number in range"))
@@ -97,7 +94,68 @@ impl<'a> Words<'a> {
     }
 }
 
+/// Most of TAU's numbers are whole.
 #[inline(always)]
 fn leading_float(bytes: &[u8]) -> Option<(f64, usize)> {
-    fast_float2::parse_partial(bytes).ok()
+    match leading_digits(bytes) {
+        Some((whole, length)) if bytes[length] <= b' ' => Some((whole as i64 as f64, length)),
+        _ => fast_float2::parse_partial(bytes).ok(),
+    }
+}
+
+#[inline(always)]
+fn leading_whole(bytes: &[u8]) -> Option<(u64, usize)> {
+    leading_digits(bytes).or_else(|| {
+        let length = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        Some((str::from_utf8(&bytes[..length]).ok()?.parse().ok()?, length))
+    })
+}
+
+/// A number of 1 to 15 digits, and its length, if there are 16 bytes to look at. It takes eight
+/// digits at a time, where a loop would mispredict its end for every other number.
+#[inline(always)]
+fn leading_digits(bytes: &[u8]) -> Option<(u64, usize)> {
+    const ONES: u128 = u128::MAX / 0xff;
+    let digits = u128::from_le_bytes(*bytes.first_chunk()?) ^ (ONES * 0x30);
+    let above_nine = (digits | digits.wrapping_add(ONES * 0x76)) & (ONES * 0x80);
+    let length = above_nine.trailing_zeros() as usize / 8;
+    let (first, second) = (digits as u64, (digits >> 64) as u64);
+    let number = match length {
+        1..=8 => eight_digits(first << (64 - 8 * length)),
+        9..=15 => {
+            let last = eight_digits(second << (128 - 8 * length));
+            eight_digits(first) * POWERS_OF_TEN[length - 8] + last
+        }
+        _ => return None,
+    };
+    Some((number, length))
+}
+
+const POWERS_OF_TEN: [u64; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
+
+/// Each byte is a digit, and the lowest comes first. Neighbours are joined three times over.
+#[inline(always)]
+fn eight_digits(digits: u64) -> u64 {
+    let twos = (digits.wrapping_mul(1 + (10 << 8)) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos.wrapping_mul(1 + (100 << 16)) >> 16) & 0x0000_ffff_0000_ffff;
+    fours.wrapping_mul(1 + (10_000 << 32)) >> 32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_those_that_the_standard_library_reads() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..20_000 {
+            let digits: String = (0..random.usize(1..20)).map(|_| random.digit(10)).collect();
+            let word = digits.clone() + ["", "", ".25", "E+3"][random.usize(..4)];
+            let line = format!("{word} 7\u{e9}{}", "8".repeat(random.usize(..16)));
+            let expected = (word.parse().unwrap(), word.len());
+            assert_eq!(leading_float(line.as_bytes()), Some(expected), "{line}");
+            let expected = (digits.parse().unwrap(), digits.len());
+            assert_eq!(leading_whole(line.as_bytes()), Some(expected), "{line}");
+        }
+    }
 }
