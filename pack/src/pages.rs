@@ -130,7 +130,11 @@ fn split(values: &[f64]) -> Vec<u8> {
 
 /// Byte `j` of word `i` becomes byte `i` of word `j`, by swapping ever larger squares.
 fn transposed(mut words: [u64; 8]) -> [u64; 8] {
-    for (side, mask) in [(1, 0x00ff_00ff_00ff_00ff), (2, 0x0000_ffff_0000_ffff), (4, 0xffff_ffff)] {
+    for (side, mask) in [
+        (1, 0x00ff_00ff_00ff_00ff),
+        (2, 0x0000_ffff_0000_ffff),
+        (4, 0xffff_ffff),
+    ] {
         for upper in (0..8).filter(|word| word & side == 0) {
             let difference = ((words[upper] >> (8 * side)) ^ words[upper + side]) & mask;
             words[upper] ^= difference << (8 * side);

@@ -16,14 +16,13 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::num::NonZero;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rustix::fs::{Advice, AtFlags, CWD, Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 use crate::Error;
 use crate::error::Fault;
@@ -134,9 +133,12 @@ impl Write for WholeFile {
         self.unsent.end += written as u64;
         let length = self.unsent.end - self.unsent.start;
         if length >= WRITE_BACK_BYTES {
-            // On fresh pages this advice only starts the disk, so that the commit waits less.
-            let (start, length) = (self.unsent.start, NonZero::new(length));
-            let _ = rustix::fs::fadvise(self.out.get_ref(), start, length, Advice::DontNeed);
+            let (file, start) = (self.out.get_ref().as_raw_fd(), self.unsent.start);
+            // SAFETY: the call takes no pointer. It only starts the disk, so that the commit waits
+            // less, and that reports any failure.
+            unsafe {
+                libc::sync_file_range(file, start as _, length as _, libc::SYNC_FILE_RANGE_WRITE)
+            };
             self.unsent.start = self.unsent.end;
         }
         Ok(written)

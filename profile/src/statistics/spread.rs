@@ -50,9 +50,16 @@ impl Spread {
     }
 
     /// The same for finite values, and a function from a value's position to its rank.
-    pub(super) fn of_values(mut values: Vec<f64>, rank_of: impl Fn(usize) -> u32, absent: u64) -> Option<Self> {
+    pub(super) fn of_values(
+        mut values: Vec<f64>,
+        rank_of: impl Fn(usize) -> u32,
+        absent: u64,
+    ) -> Option<Self> {
         let first = *values.first()?;
-        let (lesser, greater) = (|a, b| if b < a { b } else { a }, |a, b| if b > a { b } else { a });
+        let (lesser, greater) = (
+            |a, b| if b < a { b } else { a },
+            |a, b| if b > a { b } else { a },
+        );
         let min = reduce(&values, first, |value| value, lesser);
         let max = reduce(&values, first, |value| value, greater);
         let total = reduce(&values, 0.0, |value| value, |a, b| a + b);
@@ -125,11 +132,21 @@ impl Spread {
 }
 
 /// Keeps eight results apart until the end, so that no step waits for the one before.
-fn reduce(values: &[f64], start: f64, map: impl Fn(f64) -> f64, combine: impl Fn(f64, f64) -> f64) -> f64 {
+fn reduce(
+    values: &[f64],
+    start: f64,
+    map: impl Fn(f64) -> f64,
+    combine: impl Fn(f64, f64) -> f64,
+) -> f64 {
     let (eights, rest) = values.as_chunks::<8>();
-    let step = |results: [f64; 8], eight: &[f64; 8]| std::array::from_fn(|at| combine(results[at], map(eight[at])));
+    let step = |results: [f64; 8], eight: &[f64; 8]| {
+        std::array::from_fn(|at| combine(results[at], map(eight[at])))
+    };
     let results = eights.iter().fold([start; 8], step);
-    (results.into_iter().chain(rest.iter().map(|&value| map(value)))).fold(start, &combine)
+    (results
+        .into_iter()
+        .chain(rest.iter().map(|&value| map(value))))
+    .fold(start, &combine)
 }
 
 /// The median of `values` and `zeros` more values of 0, which may be far too many to store.

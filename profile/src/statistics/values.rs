@@ -48,7 +48,10 @@ impl TimerValues {
 
     fn over_threads(&self, quantity: usize, absent: u64) -> Option<Spread> {
         let values = &self.quantities[quantity];
-        if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        if values
+            .iter()
+            .fold(true, |all, value| all & value.is_finite())
+        {
             return Spread::of_values(values.clone(), |at| self.owners[at].rank, absent);
         }
         let point = |(owner, &value): (&Owner, _)| {

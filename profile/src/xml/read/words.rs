@@ -45,41 +45,44 @@ impl<'a> Words<'a> {
 
     /// Takes the next word if it is this one character.
     pub(super) fn take_if(&mut self, character: u8) -> bool {
-        let taken = self.next(|word| (word.first() == Some(&character)).then_some(((), 1)));
-        taken.is_some()
+        let word = self.rest.trim_ascii_start();
+        word.first() == Some(&character) && self.take(word, 1)
     }
 
     #[inline(always)]
     pub(super) fn float(&mut self) -> Result<f64, Fault> {
-        self.next(leading_float)
-            .ok_or_else(|| self.is_not("a number"))
+        let word = self.rest.trim_ascii_start();
+        match leading_float(word) {
+            Some((number, length)) if self.take(word, length) => Ok(number),
+            _ => Err(self.is_not("a number")),
+        }
     }
 
     pub(super) fn time(&mut self) -> Result<f64, Fault> {
-        let finite = |word: &[u8]| leading_float(word).filter(|(time, _)| time.is_finite());
-        self.next(finite).ok_or_else(|| self.is_not("a time"))
+        let (before, time) = (*self, self.float()?);
+        time.is_finite()
+            .then_some(time)
+            .ok_or_else(|| before.is_not("a time"))
     }
 
     #[inline(always)]
     pub(super) fn whole<T: TryFrom<u64>>(&mut self) -> Result<T, Fault> {
-        let in_range = |word: &[u8]| {
-            let (number, length) = leading_whole(word)?;
-            Some((T::try_from(number).ok()?, length))
-        };
-        self.next(in_range)
-            .ok_or_else(|| self.is_not("a whole number in range"))
+        let word = self.rest.trim_ascii_start();
+        match leading_whole(word).map(|(number, length)| (T::try_from(number), length)) {
+            Some((Ok(number), length)) if self.take(word, length) => Ok(number),
+            _ => Err(self.is_not("a whole number in range")),
+        }
     }
 
-    /// Moves on only if `leading`, which gives a value and its length, takes a whole word.
+    /// Moves on if the word at the start of `from_word` has this length.
     #[inline(always)]
-    fn next<T>(&mut self, leading: impl Fn(&[u8]) -> Option<(T, usize)>) -> Option<T> {
-        let from_word = self.rest.trim_ascii_start();
-        let (value, length) = leading(from_word)?;
+    fn take(&mut self, from_word: &'a [u8], length: usize) -> bool {
         let rest = &from_word[length..];
-        rest.first().is_none_or(u8::is_ascii_whitespace).then(|| {
+        let is_whole = rest.first().is_none_or(u8::is_ascii_whitespace);
+        if is_whole {
             self.rest = rest;
-            value
-        })
+        }
+        is_whole
     }
 
     #[cold]
@@ -105,10 +108,14 @@ fn leading_float(bytes: &[u8]) -> Option<(f64, usize)> {
 
 #[inline(always)]
 fn leading_whole(bytes: &[u8]) -> Option<(u64, usize)> {
-    leading_digits(bytes).or_else(|| {
-        let length = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        Some((str::from_utf8(&bytes[..length]).ok()?.parse().ok()?, length))
-    })
+    if let found @ Some(_) = leading_digits(bytes) {
+        return found;
+    }
+    let length = bytes
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    Some((str::from_utf8(&bytes[..length]).ok()?.parse().ok()?, length))
 }
 
 /// A number of 1 to 15 digits, and its length, if there are 16 bytes to look at. It takes eight
