@@ -52,7 +52,7 @@ pub(super) enum Part {
 
 /// JSON, gzipped because call paths repeat themselves, in Base64 because the footer holds text.
 pub(super) fn encode(value: &impl Serialize) -> Result<String, Fault> {
-    let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(3)));
+    let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(2)));
     serde_json::to_writer(&mut json, value)?;
     let gzip = json.into_inner().map_err(|error| error.into_error())?;
     Ok(BASE64.encode(gzip.finish()?))

@@ -2,41 +2,20 @@
 
 use std::ops::Range;
 
-use polars::prelude::*;
+use polars::prelude::PolarsResult;
+use polars_arrow::array::{PrimitiveArray, StaticArray, Utf8ViewArray};
 use rankprof_profile::error::Fault;
 use rankprof_profile::{
     CallDetail, Definitions, EventRow, Histogram, ThreadId, ThreadProfile, TimerRow, Value,
 };
 
-use crate::columns::{self, Frame};
+use crate::columns;
 use crate::footer::Part;
+use crate::frame::Frame;
 
-const DETAIL_COLUMNS: [&str; 3] = ["bytes", columns::BUCKETS, columns::BUCKET_CALLS];
-
-/// The columns that [`add`] needs. Texts that the footer has are not among them.
-pub(super) fn needed_columns(holds: Part, metrics: &[String], has_details: bool) -> Vec<String> {
-    let own = match holds {
-        Part::Threads => vec![],
-        Part::Metadata => vec!["name", "value"],
-        Part::Timers if has_details => [
-            &["id"],
-            &columns::COUNTS[..],
-            &columns::CALL_TIMES,
-            &DETAIL_COLUMNS,
-        ]
-        .concat(),
-        Part::Timers => [&["id"], &columns::COUNTS[..]].concat(),
-        Part::UserEvents => [&["id"], &columns::EVENT_FIELDS[..]].concat(),
-    };
-    let metrics = metrics.iter().filter(|_| holds == Part::Timers);
-    let own = columns::THREAD_ID.into_iter().chain(own).map(str::to_owned);
-    own.chain(metrics.flat_map(|metric| columns::of_metric(metric)))
-        .collect()
-}
-
-/// The rows of a timer, in a frame that has the column `id`.
 pub(super) fn rows_of(frame: &Frame, timer: u32) -> PolarsResult<Range<usize>> {
     let ids = frame.whole_numbers("id")?;
+    let ids = ids.values();
     Ok(ids.partition_point(|&id| id < timer)..ids.partition_point(|&id| id <= timer))
 }
 
@@ -49,7 +28,11 @@ pub(super) fn add(
     threads: &mut Vec<ThreadProfile>,
 ) -> Result<(), Fault> {
     let [node, context, thread] = columns::THREAD_ID.map(|name| frame.whole_numbers(name));
-    let ids = node?.iter().zip(context?).zip(thread?);
+    let (node, context, thread) = (node?, context?, thread?);
+    let ids = node
+        .values_iter()
+        .zip(context.values_iter())
+        .zip(thread.values_iter());
     let ids = ids.map(|((&node, &context), &thread)| ThreadId {
         node,
         context,
@@ -98,7 +81,10 @@ pub(super) fn defined<T>(id: u32, definitions: &[T]) -> Result<u32, &'static str
 }
 
 fn add_metadata(frame: &Frame, rows: &[Owned], threads: &mut [ThreadProfile]) -> Result<(), Fault> {
-    let (names, values) = (frame.texts("name")?, frame.texts("value")?);
+    let (names, values) = (
+        frame.array::<Utf8ViewArray>("name")?,
+        frame.array::<Utf8ViewArray>("value")?,
+    );
     for &(row, owner) in rows {
         let entry = (
             names.value(row as usize).into(),
@@ -120,10 +106,7 @@ fn add_timers(
     let metrics = (definitions.metrics.iter())
         .map(|metric| frame.floats(columns::of_metric(metric)))
         .collect::<PolarsResult<Vec<_>>>()?;
-    let detail_of = frame
-        .has(columns::BUCKETS)
-        .then(|| details(frame))
-        .transpose()?;
+    let detail_of = frame.has_details.then(|| details(frame)).transpose()?;
 
     let mut counts = vec![0; threads.len()];
     rows.iter()
@@ -135,7 +118,7 @@ fn add_timers(
     for &(row, owner) in rows {
         let (row, thread) = (row as usize, &mut threads[owner as usize]);
         thread.timers.push(TimerRow {
-            timer: defined(id[row], &definitions.timers)?,
+            timer: defined(id.value(row), &definitions.timers)?,
             calls: calls[row],
             subroutines: subroutines[row],
             detail: detail_of
@@ -157,7 +140,7 @@ type Detail = Result<Option<Box<CallDetail>>, Fault>;
 /// A function from a row to its single calls.
 fn details(frame: &Frame) -> PolarsResult<impl Fn(usize) -> Detail> {
     let [min, max, sum] = frame.floats(columns::CALL_TIMES)?;
-    let bytes = frame.numbers::<u64>("bytes")?;
+    let bytes = frame.array::<PrimitiveArray<u64>>("bytes")?;
     let buckets = frame.lists::<u32>(columns::BUCKETS)?;
     let bucket_calls = frame.lists::<u64>(columns::BUCKET_CALLS)?;
     Ok(move |row: usize| {
@@ -165,7 +148,7 @@ fn details(frame: &Frame) -> PolarsResult<impl Fn(usize) -> Detail> {
             return Ok(None);
         }
         let mut histogram = Histogram::default();
-        for (&bucket, &calls) in buckets(row).iter().zip(bucket_calls(row)) {
+        for (&bucket, &calls) in buckets.of(row).iter().zip(bucket_calls.of(row)) {
             histogram.add(bucket.try_into()?, calls);
         }
         Ok(Some(Box::new(CallDetail {
@@ -189,7 +172,7 @@ fn add_events(
     for &(row, owner) in rows {
         let [count, max, min, mean, sum_of_squares] = fields.each_ref().map(|it| it[row as usize]);
         threads[owner as usize].events.push(EventRow {
-            event: defined(id[row as usize], &definitions.events)?,
+            event: defined(id.value(row as usize), &definitions.events)?,
             count,
             max,
             min,

@@ -2,11 +2,13 @@
 
 mod columns;
 mod footer;
+mod frame;
 mod group;
 mod output;
 mod pages;
 mod read;
 mod seal;
+mod streams;
 mod tables;
 mod write;
 

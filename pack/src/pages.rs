@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::Write;
 
-use polars::prelude::{CompatLevel, PolarsResult, SchemaExt};
+use polars::prelude::PolarsResult;
 use polars_arrow::array::Array;
 use polars_arrow::bitmap::Bitmap;
 use polars_arrow::datatypes::{ArrowDataType, ArrowSchema};
@@ -21,6 +21,8 @@ use polars_parquet::write::{
 };
 use zstd::zstd_safe::{CCtx, CParameter};
 
+use crate::streams::split;
+
 /// Few enough that a reader of one timer can skip most pages of a row group.
 const PAGE_ROWS: usize = 1 << 14;
 const LEVEL: i32 = 1;
@@ -32,6 +34,8 @@ thread_local! {
 pub(super) enum Column<'a> {
     /// NaN, the model's unavailable value, becomes null.
     Floats(Cow<'a, [f64]>),
+    /// Each row's number of items, and all items as little-endian bytes.
+    Lists(Vec<Option<u32>>, Vec<u8>),
     Arrow(Box<dyn Array>),
 }
 
@@ -43,7 +47,7 @@ pub(super) struct PageMaker {
 
 impl PageMaker {
     pub(super) fn new(metrics: &[String]) -> Self {
-        let arrow = crate::columns::schema(metrics).to_arrow(CompatLevel::newest());
+        let arrow = crate::columns::schema(metrics);
         Self {
             parquet: to_parquet_schema(&arrow).expect("Parquet has all these types"),
             arrow,
@@ -67,6 +71,9 @@ impl PageMaker {
             match given.iter().find(|&&(own, _)| own == name) {
                 None => Ok(vec![null_page(rows, descriptor)?]),
                 Some((_, Column::Arrow(array))) => self.arrow_pages(at, array),
+                Some((_, Column::Lists(lengths, items))) => {
+                    Ok(vec![list_page(lengths, items, descriptor)?])
+                }
                 Some((_, Column::Floats(all))) => {
                     let page = |values| float_page(values, descriptor);
                     all.chunks(PAGE_ROWS).map(page).collect()
@@ -90,9 +97,7 @@ impl PageMaker {
     }
 }
 
-/// Parquet's BYTE_STREAM_SPLIT, which polars reads but does not write: the first bytes of all
-/// values, then the second bytes, and so on. Each stream is compressed by itself, as they differ
-/// so: some are constant and some are noise.
+/// Each stream of bytes is compressed by itself, as some are constant and some are noise.
 fn float_page(values: &[f64], descriptor: &Descriptor) -> PolarsResult<CompressedPage> {
     let (rows, mut levels) = (values.len(), Vec::new());
     let has_nulls = values.iter().fold(false, |any, value| any | value.is_nan());
@@ -109,61 +114,100 @@ fn float_page(values: &[f64], descriptor: &Descriptor) -> PolarsResult<Compresse
         .into_iter()
         .chain(streams.chunks((streams.len() / 8).max(1)));
     let nulls = rows - streams.len() / 8;
-    page(parts, Encoding::ByteStreamSplit, rows, nulls, descriptor)
+    page(
+        parts,
+        Encoding::ByteStreamSplit,
+        Shape::flat(rows, nulls),
+        descriptor,
+    )
 }
 
-fn split(values: &[f64]) -> Vec<u8> {
-    let mut streams = vec![0; 8 * values.len()];
-    for (eight, first) in values.chunks_exact(8).zip((0..).step_by(8)) {
-        let bytes = transposed(std::array::from_fn(|at| eight[at].to_bits()));
-        for (stream, bytes) in bytes.into_iter().enumerate() {
-            streams[stream * values.len() + first..][..8].copy_from_slice(&bytes.to_le_bytes());
+/// Lists of whole numbers. polars would take several times as long over their levels.
+fn list_page(
+    lengths: &[Option<u32>],
+    items: &[u8],
+    descriptor: &Descriptor,
+) -> PolarsResult<CompressedPage> {
+    let (mut repetition, mut definition) = (Vec::new(), Vec::new());
+    for &length in lengths {
+        // The levels of a null list, an empty one and an item.
+        let (level, entries) =
+            length.map_or((0, 1), |items| if items == 0 { (1, 1) } else { (3, items) });
+        repetition.push(false);
+        repetition.resize(repetition.len() + entries as usize - 1, true);
+        match definition.last_mut() {
+            Some((last, run)) if *last == level => *run += entries as usize,
+            _ => definition.push((level, entries as usize)),
         }
     }
-    for row in values.len() / 8 * 8..values.len() {
-        for (stream, byte) in values[row].to_le_bytes().into_iter().enumerate() {
-            streams[stream * values.len() + row] = byte;
-        }
-    }
-    streams
+    let mut packed = Vec::new();
+    bool::bitpacked_encode(&mut packed, repetition.iter().copied(), 1)?;
+    let levels = [with_length(packed), level_runs(definition, 2)?].concat();
+    let shape = Shape {
+        rows: lengths.len(),
+        entries: repetition.len(),
+        nulls: lengths
+            .iter()
+            .filter(|length| length.unwrap_or(0) == 0)
+            .count(),
+    };
+    page(
+        [&levels, items].into_iter(),
+        Encoding::Plain,
+        shape,
+        descriptor,
+    )
 }
 
-/// Byte `j` of word `i` becomes byte `i` of word `j`, by swapping ever larger squares.
-fn transposed(mut words: [u64; 8]) -> [u64; 8] {
-    for (side, mask) in [
-        (1, 0x00ff_00ff_00ff_00ff),
-        (2, 0x0000_ffff_0000_ffff),
-        (4, 0xffff_ffff),
-    ] {
-        for upper in (0..8).filter(|word| word & side == 0) {
-            let difference = ((words[upper] >> (8 * side)) ^ words[upper + side]) & mask;
-            words[upper] ^= difference << (8 * side);
-            words[upper + side] ^= difference;
-        }
+fn level_runs(runs: impl IntoIterator<Item = (u32, usize)>, bits: u32) -> PolarsResult<Vec<u8>> {
+    let mut encoded = Vec::new();
+    for (level, entries) in runs {
+        u32::run_length_encode(&mut encoded, entries, level, bits)?;
     }
-    words
+    Ok(with_length(encoded))
+}
+
+fn with_length(levels: Vec<u8>) -> Vec<u8> {
+    [&(levels.len() as u32).to_le_bytes()[..], &levels].concat()
 }
 
 /// One run of level 0, where polars would look at every row.
 fn null_page(rows: usize, descriptor: &Descriptor) -> PolarsResult<CompressedPage> {
-    let mut run = Vec::new();
-    u32::run_length_encode(&mut run, rows, 0, 1)?;
-    let levels = [&(run.len() as u32).to_le_bytes()[..], &run].concat();
-    let levels = levels.repeat(1 + usize::from(descriptor.max_rep_level > 0));
+    let levels = level_runs([(0, rows)], 1)?.repeat(1 + usize::from(descriptor.max_rep_level > 0));
     page(
         [&levels[..]].into_iter(),
         Encoding::Plain,
-        rows,
-        rows,
+        Shape::flat(rows, rows),
         descriptor,
     )
+}
+
+/// A row of a list has an entry for each item.
+struct Shape {
+    rows: usize,
+    entries: usize,
+    nulls: usize,
+}
+
+impl Shape {
+    fn flat(rows: usize, nulls: usize) -> Self {
+        let entries = rows;
+        Self {
+            rows,
+            entries,
+            nulls,
+        }
+    }
 }
 
 fn page<'a>(
     parts: impl Iterator<Item = &'a [u8]> + Clone,
     encoding: Encoding,
-    rows: usize,
-    nulls: usize,
+    Shape {
+        rows,
+        entries,
+        nulls,
+    }: Shape,
     descriptor: &Descriptor,
 ) -> PolarsResult<CompressedPage> {
     let length = parts.clone().map(<[u8]>::len).sum();
@@ -180,7 +224,7 @@ fn page<'a>(
         zstd.finish()
     })?;
     let header = DataPageHeader::V1(DataPageHeaderV1 {
-        num_values: rows as i32,
+        num_values: entries as i32,
         encoding: encoding.into(),
         definition_level_encoding: Encoding::Rle.into(),
         repetition_level_encoding: Encoding::Rle.into(),

@@ -13,9 +13,9 @@ use rankprof_profile::parallel::InOrder;
 use rankprof_profile::statistics::{Statistics, Twins};
 use rankprof_profile::{Definitions, ThreadProfile};
 
-use crate::columns::{self, Frame};
 use crate::footer::{self, Index, Part, RowGroup};
-use crate::{group, seal};
+use crate::frame::Frame;
+use crate::{columns, group, seal};
 
 pub(crate) struct PackReader {
     pack: Arc<Pack>,
@@ -26,6 +26,7 @@ pub(crate) struct PackReader {
 struct Pack {
     file: File,
     parquet: FileMetadataRef,
+    schema: ArrowSchema,
     definitions: Arc<Definitions>,
     row_groups: Vec<RowGroup>,
 }
@@ -43,6 +44,7 @@ impl PackReader {
         let pack = Pack {
             file,
             parquet,
+            schema: columns::schema(&index.definitions.metrics),
             definitions: Arc::new(index.definitions),
             row_groups: index.row_groups,
         };
@@ -99,23 +101,34 @@ impl Pack {
         wanted: Wanted,
         threads: &mut Vec<ThreadProfile>,
     ) -> Result<(), Fault> {
-        let RowGroup { holds, rows, .. } = self.row_groups[at];
-        self.check_bytes(&self.row_groups[at])?;
-        let mut parts = vec![0..rows; 1];
+        let (group, bytes) = (
+            &self.parquet.row_groups[at],
+            self.checked_bytes(&self.row_groups[at])?,
+        );
+        let (holds, rows) = (self.row_groups[at].holds, 0..group.num_rows());
+        let mut parts = vec![rows.clone()];
+        let whole = Frame {
+            schema: &self.schema,
+            group,
+            bytes: (&bytes, self.row_groups[at].bytes.start),
+            rows,
+            has_details: self.has_details(at),
+        };
         if let Some(timer) = wanted.timer.filter(|_| holds == Part::Timers) {
-            let ids = self.read_frame(at, 0..rows, vec!["id".to_owned()])?;
             let mut pairs = Twins::among(&self.definitions.timers).into_iter();
             let twins = pairs.find(|twins| [twins.plain, twins.throttled].contains(&timer));
             let timers = twins.map_or(vec![timer], |twins| vec![twins.first(), twins.second()]);
-            let rows_of = |timer| group::rows_of(&ids, timer);
+            let rows_of = |timer| group::rows_of(&whole, timer);
             parts = timers
                 .into_iter()
                 .map(rows_of)
                 .collect::<PolarsResult<_>>()?;
         }
-        let needed = group::needed_columns(holds, &self.definitions.metrics, self.has_details(at));
         for rows in parts.into_iter().filter(|rows| !rows.is_empty()) {
-            let frame = self.read_frame(at, rows, needed.clone())?;
+            let frame = Frame {
+                rows,
+                ..whole.clone()
+            };
             group::add(&frame, holds, &self.definitions, wanted.rank, threads)?;
         }
         Ok(())
@@ -134,36 +147,18 @@ impl Pack {
         nulls != Some(group.num_rows() as i64)
     }
 
-    fn check_bytes(&self, group: &RowGroup) -> Result<(), Fault> {
-        let (mut crc, mut buffer) = (Crc::new(), vec![0; 1 << 17]);
-        for start in group.bytes.clone().step_by(buffer.len()) {
-            let length = (group.bytes.end - start).min(buffer.len() as u64) as usize;
-            self.file.read_exact_at(&mut buffer[..length], start)?;
-            crc.update(&buffer[..length]);
+    fn checked_bytes(&self, group: &RowGroup) -> Result<Vec<u8>, Fault> {
+        let Range { start, end } = group.bytes;
+        if start > end || end > self.file.metadata()?.len() {
+            return Err("the file is damaged: bytes are missing".into());
         }
+        let (mut crc, mut bytes) = (Crc::new(), vec![0; (end - start) as usize]);
+        self.file.read_exact_at(&mut bytes, start)?;
+        crc.update(&bytes);
         match crc.sum() == group.crc32 {
-            true => Ok(()),
+            true => Ok(bytes),
             false => Err("the file is damaged: the checksum differs".into()),
         }
-    }
-
-    fn read_frame(
-        &self,
-        at: usize,
-        rows: Range<usize>,
-        columns: Vec<String>,
-    ) -> Result<Frame, Fault> {
-        let before = self.parquet.row_groups[..at].iter();
-        let first_row = before.map(|group| group.num_rows()).sum::<usize>() + rows.start;
-        let mut reader = ParquetReader::new(self.file.try_clone()?);
-        reader.set_metadata(Arc::clone(&self.parquet));
-        let reader = reader.read_parallel(ParallelStrategy::None);
-        let reader = reader.with_columns(Some(columns));
-        let frame = reader.with_slice(Some((first_row, rows.len()))).finish()?;
-        if frame.height() != rows.len() {
-            return Err("the file is damaged: rows are missing".into());
-        }
-        Ok(Frame::new(frame))
     }
 }
 

@@ -3,9 +3,7 @@
 use std::iter;
 
 use polars::prelude::PolarsResult;
-use polars_arrow::array::{DictionaryArray, ListArray, PrimitiveArray, Utf8ViewArray};
-use polars_arrow::offset::Offsets;
-use polars_arrow::types::NativeType;
+use polars_arrow::array::{DictionaryArray, PrimitiveArray, Utf8ViewArray};
 use polars_parquet::write::CompressedPage;
 use rankprof_profile::input::Block;
 use rankprof_profile::statistics::Columns;
@@ -110,7 +108,7 @@ impl Layout<'_> {
             ),
             (
                 "name",
-                texts(runs().map(|(timer, rows)| (&*timer.name, rows)))?,
+                names(runs().map(|(timer, rows)| (&*timer.name, rows)))?,
             ),
             (
                 "groups",
@@ -126,10 +124,10 @@ impl Layout<'_> {
             .iter()
             .flat_map(|metric| columns::of_metric(metric));
         let of_metrics: Vec<String> = of_metrics.collect();
-        let names = COUNTS
+        let floats = COUNTS
             .into_iter()
             .chain(of_metrics.iter().map(String::as_str));
-        given.extend(names.zip(sorted.quantities.iter().map(|it| Column::Floats(it.into()))));
+        given.extend(floats.zip(sorted.quantities.iter().map(|it| Column::Floats(it.into()))));
 
         let mut rows = block.threads.iter().flat_map(|thread| &thread.timers);
         if rows.any(|row| row.detail.is_some()) {
@@ -137,7 +135,7 @@ impl Layout<'_> {
                 .origins
                 .iter()
                 .map(|it| it.row_in(block).detail.as_deref());
-            given.extend(detail_columns(details)?);
+            given.extend(detail_columns(&Vec::from_iter(details)));
         }
         let ids: Vec<_> = block.threads.iter().map(|thread| thread.id).collect();
         let owners = sorted
@@ -175,31 +173,30 @@ impl Layout<'_> {
     }
 }
 
-fn detail_columns<'a>(
-    details: impl Iterator<Item = Option<&'a CallDetail>>,
-) -> PolarsResult<Vec<(&'static str, Column<'static>)>> {
-    let (mut times, mut bytes) = (<[Vec<f64>; 3]>::default(), Vec::new());
+fn detail_columns(details: &[Option<&CallDetail>]) -> Vec<(&'static str, Column<'static>)> {
+    let time = |of: fn(&CallDetail) -> f64| {
+        Column::Floats(details.iter().map(|it| it.map_or(f64::NAN, of)).collect())
+    };
+    let times = [time(|it| it.min), time(|it| it.max), time(|it| it.sum)];
+    let bytes = details.iter().map(|detail| (*detail)?.bytes);
     let (mut buckets, mut calls) = (Vec::new(), Vec::new());
-    let (mut offsets, mut present) = (Offsets::<i64>::new(), Vec::new());
-    for detail in details {
-        let own = detail.map_or([f64::NAN; 3], |it| [it.min, it.max, it.sum]);
-        iter::zip(&mut times, own).for_each(|(column, time)| column.push(time));
-        bytes.push(detail.and_then(|it| it.bytes));
-        let before = buckets.len();
-        for (bucket, count) in detail.into_iter().flat_map(|it| it.histogram.buckets()) {
-            buckets.push(u32::from(bucket));
-            calls.push(count);
-        }
-        offsets.try_push(buckets.len() - before)?;
-        present.push(detail.is_some());
-    }
-    let times = times.map(|column| Column::Floats(column.into()));
+    let mut append = |detail: &CallDetail| {
+        let pairs = detail.histogram.buckets().inspect(|&(bucket, count)| {
+            buckets.extend(u32::from(bucket).to_le_bytes());
+            calls.extend(count.to_le_bytes());
+        });
+        pairs.count() as u32
+    };
+    let lengths: Vec<_> = details.iter().map(|it| it.map(&mut append)).collect();
     let others = [
-        ("bytes", Column::Arrow(PrimitiveArray::from(bytes).boxed())),
-        (BUCKETS, lists(buckets, &offsets, &present)?),
-        (BUCKET_CALLS, lists(calls, &offsets, &present)?),
+        (
+            "bytes",
+            Column::Arrow(PrimitiveArray::from_iter(bytes).boxed()),
+        ),
+        (BUCKETS, Column::Lists(lengths.clone(), buckets)),
+        (BUCKET_CALLS, Column::Lists(lengths, calls)),
     ];
-    Ok(CALL_TIMES.into_iter().zip(times).chain(others).collect())
+    CALL_TIMES.into_iter().zip(times).chain(others).collect()
 }
 
 fn integers(values: Vec<u32>) -> Column<'static> {
@@ -222,18 +219,17 @@ fn texts<'a>(runs: impl IntoIterator<Item = (&'a str, usize)>) -> PolarsResult<C
         });
         (*key, rows)
     }));
-    let distinct = Utf8ViewArray::from_slice_values(distinct).boxed();
-    let array = DictionaryArray::try_from_keys(PrimitiveArray::from_vec(keys), distinct, false)?;
-    Ok(Column::Arrow(array.boxed()))
+    dictionary(keys, distinct)
 }
 
-fn lists<T: NativeType>(
-    items: Vec<T>,
-    offsets: &Offsets<i64>,
-    present: &[bool],
-) -> PolarsResult<Column<'static>> {
-    let items = PrimitiveArray::from_vec(items).boxed();
-    let dtype = ListArray::<i64>::default_datatype(items.dtype().clone());
-    let array = ListArray::try_new(dtype, offsets.clone().into(), items, Some(present.into()))?;
+/// The same for texts that all differ.
+fn names<'a>(runs: impl Iterator<Item = (&'a str, usize)>) -> PolarsResult<Column<'static>> {
+    let (distinct, rows): (Vec<_>, Vec<_>) = runs.unzip();
+    dictionary(repeated((0..).zip(rows)), distinct)
+}
+
+fn dictionary(keys: Vec<u32>, texts: Vec<&str>) -> PolarsResult<Column<'static>> {
+    let texts = Utf8ViewArray::from_slice_values(texts).boxed();
+    let array = DictionaryArray::try_from_keys(PrimitiveArray::from_vec(keys), texts, false)?;
     Ok(Column::Arrow(array.boxed()))
 }

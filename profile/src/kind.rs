@@ -66,7 +66,9 @@ impl Timer {
     pub fn kind(&self) -> TimerKind {
         let is_sample = |frame: &str| SAMPLE_PREFIXES.iter().any(|&tag| frame.starts_with(tag));
         let is_path = self.name.contains(names::PATH_SEPARATOR);
-        match (self.frames().any(is_sample), is_path) {
+        // Searching is much quicker than splitting a long path.
+        let has_tag = SAMPLE_PREFIXES.iter().any(|&tag| self.name.contains(tag));
+        match (has_tag && self.frames().any(is_sample), is_path) {
             (true, true) => TimerKind::SamplePath,
             (true, false) => TimerKind::Sample,
             _ if self.in_group("TAU_PARAM") => TimerKind::Parameter,

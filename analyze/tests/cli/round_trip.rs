@@ -151,8 +151,8 @@ fn a_large_job_comes_in_blocks_of_whole_ranks() {
     for rank in 0..2500 {
         for thread in 0..3 {
             job.thread(rank, thread);
-            // A block is 16 MiB of XML.
-            let padding = ("padding".to_owned(), "x".repeat(2000));
+            // A block is 8 MiB of XML.
+            let padding = ("padding".to_owned(), "x".repeat(800));
             job.0.threads.last_mut().unwrap().metadata.push(padding);
             for name in &names {
                 job.timer(name, 1, rank + thread, 9000);

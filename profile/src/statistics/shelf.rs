@@ -12,14 +12,16 @@ use std::sync::{Arc, Mutex};
 use super::columns::Columns;
 use super::values::{Owner, TimerValues};
 
-const MOST_BYTES_IN_MEMORY: u64 = 128 << 20;
+const MOST_BYTES_IN_MEMORY: u64 = 256 << 20;
 
-/// How the numbers of one timer in one column are kept. Calls seldom differ between threads, and a
-/// timer without callees has its exclusive value twice.
+/// How the numbers of one timer in one column are kept. Calls seldom differ between threads, a
+/// timer without callees has its exclusive value twice, and most numbers are whole.
 mod form {
     pub const EACH: u8 = 0;
     pub const CONSTANT: u8 = 1;
     pub const AS_LAST_COLUMN: u8 = 2;
+    /// The first, then 32 bits for the step from it to each.
+    pub const NEAR_FIRST: u8 = 3;
 }
 
 pub(super) struct Shelf {
@@ -36,7 +38,7 @@ struct Room {
 }
 
 /// The values of one block. For each timer in turn its bytes hold the number of rows, each row's
-/// thread, and each column's form and numbers.
+/// thread unless all have one, and each column's form and numbers.
 pub(super) struct Stored {
     owners: Vec<Owner>,
     /// Each timer that has rows, and where its bytes end.
@@ -64,21 +66,14 @@ impl Shelf {
         let (mut bytes, mut ends) = (Vec::with_capacity(most), Vec::new());
         for (timer, rows) in columns.runs() {
             bytes.extend((rows.len() as u32).to_ne_bytes());
-            let origins = columns.origins[rows.clone()].iter();
-            bytes.extend(origins.flat_map(|origin| origin.thread.to_ne_bytes()));
-            let mut last: &[u8] = &[];
+            if rows.len() < owners.len() {
+                let origins = columns.origins[rows.clone()].iter();
+                bytes.extend(origins.flat_map(|origin| origin.thread.to_ne_bytes()));
+            }
+            let mut last: &[f64] = &[];
             for column in &columns.quantities {
-                let numbers: &[u8] = bytemuck::cast_slice(&column[rows.clone()]);
-                let (form, kept) = match numbers.len() - 8 {
-                    _ if numbers == last => (form::AS_LAST_COLUMN, &[][..]),
-                    but_one if numbers[8..] == numbers[..but_one] => {
-                        (form::CONSTANT, &numbers[..8])
-                    }
-                    _ => (form::EACH, numbers),
-                };
-                bytes.push(form);
-                bytes.extend_from_slice(kept);
-                last = numbers;
+                append_numbers(&column[rows.clone()], last, &mut bytes);
+                last = &column[rows.clone()];
             }
             ends.push((timer, u32::try_from(bytes.len()).map_err(io::Error::other)?));
         }
@@ -111,6 +106,32 @@ impl Shelf {
     }
 }
 
+fn append_numbers(numbers: &[f64], last_column: &[f64], bytes: &mut Vec<u8>) {
+    let (raw, first) = (bytemuck::cast_slice::<f64, u8>(numbers), numbers[0]);
+    if raw == bytemuck::cast_slice::<f64, u8>(last_column) {
+        return bytes.push(form::AS_LAST_COLUMN);
+    }
+    let start = bytes.len();
+    bytes.push(form::CONSTANT);
+    bytes.extend(first.to_ne_bytes());
+    if raw[8..] == raw[..raw.len() - 8] {
+        return;
+    }
+    let mut is_exact = true;
+    let steps = numbers.iter().flat_map(|number| {
+        let step = (number - first) as i32;
+        is_exact &= (first + f64::from(step)).to_bits() == number.to_bits();
+        step.to_ne_bytes()
+    });
+    bytes.extend(steps);
+    bytes[start] = form::NEAR_FIRST;
+    if !is_exact {
+        bytes.truncate(start);
+        bytes.push(form::EACH);
+        bytes.extend_from_slice(raw);
+    }
+}
+
 impl Stored {
     /// Adds the block's values to those of the timers from `first` on.
     pub(super) fn read_into(&self, first: u32, timers: &mut [TimerValues]) -> io::Result<()> {
@@ -129,20 +150,29 @@ impl Stored {
         for &(timer, _) in &self.ends[places] {
             let values = &mut timers[(timer - first) as usize];
             let rows = u32::from_ne_bytes(take(4).as_chunks().0[0]) as usize;
-            let threads = take(4 * rows).as_chunks().0.iter();
-            let owner = |&thread| self.owners[u32::from_ne_bytes(thread) as usize];
-            values.owners.extend(threads.map(owner));
-            let mut numbers: &[[u8; 8]] = &[];
+            if rows < self.owners.len() {
+                let owner = |&thread| self.owners[u32::from_ne_bytes(thread) as usize];
+                values
+                    .owners
+                    .extend(take(4 * rows).as_chunks().0.iter().map(owner));
+            } else {
+                values.owners.extend_from_slice(&self.owners);
+            }
+            let mut last: &[f64] = &[];
             for column in &mut values.quantities {
+                let (start, float) = (column.len(), |&bytes| f64::from_ne_bytes(bytes));
                 match take(1)[0] {
-                    form::EACH => numbers = take(8 * rows).as_chunks().0,
-                    form::CONSTANT => numbers = take(8).as_chunks().0,
-                    _ => {}
+                    form::EACH => column.extend(take(8 * rows).as_chunks().0.iter().map(float)),
+                    form::CONSTANT => column.resize(start + rows, float(&take(8).as_chunks().0[0])),
+                    form::AS_LAST_COLUMN => column.extend_from_slice(last),
+                    _ => {
+                        let first = float(&take(8).as_chunks().0[0]);
+                        let steps = take(4 * rows).as_chunks().0.iter();
+                        column
+                            .extend(steps.map(|&step| first + f64::from(i32::from_ne_bytes(step))));
+                    }
                 }
-                match numbers {
-                    &[only] => column.resize(column.len() + rows, f64::from_ne_bytes(only)),
-                    _ => column.extend(numbers.iter().map(|&bytes| f64::from_ne_bytes(bytes))),
-                }
+                last = &column[start..];
             }
         }
         Ok(())
@@ -177,6 +207,7 @@ mod tests {
             [5.0, 5.0, 5.0, 1.0],
             [5.0, 5.0, 5.0, 2.0],
             [1.0, -0.0, 0.0, 2.0],
+            [9e9, 8e9, 1e10, 0.5],
         ];
         let columns = Columns {
             starts: vec![0, 3, 3, 4],
@@ -195,7 +226,7 @@ mod tests {
         assert!(matches!(stored[4].bytes, Bytes::InFile(..)));
 
         for (first, rows) in [(0, 0..3), (1, 3..3), (2, 3..4)] {
-            let mut read = [TimerValues::with_room(0, 3)];
+            let mut read = [TimerValues::with_room(0, 4)];
             stored
                 .iter()
                 .for_each(|block| block.read_into(first, &mut read).unwrap());

@@ -1,9 +1,9 @@
 //! How one number is spread over threads or ranks.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// The statistics of one number over the threads, or the ranks, that have it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 pub struct Spread {
     /// How many have a value.
     pub count: u64,
@@ -23,6 +23,36 @@ pub struct Spread {
     pub absent: u64,
     /// The median if the absent count as 0.
     pub median_with_absent: Option<f64>,
+}
+
+/// As a list of its fields, since a pack may store a million of them.
+impl Serialize for Spread {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self {
+            count,
+            total,
+            min,
+            max,
+            stddev,
+            median,
+            worst,
+            absent,
+            median_with_absent,
+        } = *self;
+        let worst = worst.map(|worst| (worst.rank, worst.least_thread));
+        (
+            count,
+            total,
+            min,
+            max,
+            stddev,
+            median,
+            worst,
+            absent,
+            median_with_absent,
+        )
+            .serialize(serializer)
+    }
 }
 
 /// The rank with the largest value: the lowest, if there are several.

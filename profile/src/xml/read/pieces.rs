@@ -10,7 +10,7 @@ use quick_xml::events::BytesStart;
 use crate::limits;
 
 /// A piece becomes a block, and so a pack's row groups.
-const PIECE_BYTES: usize = 16 << 20;
+const PIECE_BYTES: usize = 8 << 20;
 /// Little enough to be searched while it is in the CPU's cache.
 const READ_BYTES: usize = 256 << 10;
 const THREAD_TAG: &str = "<thread ";
