@@ -35,17 +35,20 @@ pub(super) fn join(streams: &[u8], values: &mut Vec<f64>) {
 /// Byte `j` of word `i` becomes byte `i` of word `j`, by swapping ever larger squares.
 #[inline(always)]
 fn transposed(mut words: [u64; 8]) -> [u64; 8] {
-    let mut swap = |uppers: [usize; 4], side: usize, mask: u64| {
-        for upper in uppers {
-            let difference = ((words[upper] >> (8 * side)) ^ words[upper + side]) & mask;
-            words[upper] ^= difference << (8 * side);
-            words[upper + side] ^= difference;
-        }
-    };
-    swap([0, 2, 4, 6], 1, 0x00ff_00ff_00ff_00ff);
-    swap([0, 1, 4, 5], 2, 0x0000_ffff_0000_ffff);
-    swap([0, 1, 2, 3], 4, 0x0000_0000_ffff_ffff);
+    swap_squares::<1>(&mut words, 0x00ff_00ff_00ff_00ff);
+    swap_squares::<2>(&mut words, 0x0000_ffff_0000_ffff);
+    swap_squares::<4>(&mut words, 0x0000_0000_ffff_ffff);
     words
+}
+
+#[inline(always)]
+fn swap_squares<const SIDE: usize>(words: &mut [u64; 8], mask: u64) {
+    for pair in 0..4 {
+        let upper = pair / SIDE * 2 * SIDE + pair % SIDE;
+        let difference = ((words[upper] >> (8 * SIDE)) ^ words[upper + SIDE]) & mask;
+        words[upper] ^= difference << (8 * SIDE);
+        words[upper + SIDE] ^= difference;
+    }
 }
 
 #[cfg(test)]

@@ -67,7 +67,8 @@ impl Timer {
         let is_sample = |frame: &str| SAMPLE_PREFIXES.iter().any(|&tag| frame.starts_with(tag));
         let is_path = self.name.contains(names::PATH_SEPARATOR);
         // Searching is much quicker than splitting a long path.
-        let has_tag = SAMPLE_PREFIXES.iter().any(|&tag| self.name.contains(tag));
+        let mut brackets = memchr::memchr_iter(b'[', self.name.as_bytes());
+        let has_tag = brackets.any(|at| is_sample(&self.name[at..]));
         match (has_tag && self.frames().any(is_sample), is_path) {
             (true, true) => TimerKind::SamplePath,
             (true, false) => TimerKind::Sample,

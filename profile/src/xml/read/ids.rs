@@ -27,11 +27,32 @@ impl Space {
 
 /// The ids that hold for one thread, or for all.
 #[derive(Clone, Default)]
-pub(super) struct Ids([FxHashMap<u32, u32>; 3]);
+pub(super) struct Ids([Positions; 3]);
+
+/// Writers count ids up from 0, and a list is quicker than a map.
+#[derive(Clone, Default)]
+struct Positions {
+    from_zero: Vec<u32>,
+    others: FxHashMap<u32, u32>,
+}
 
 impl Ids {
+    #[inline]
     pub(super) fn position(&self, space: Space, id: u32) -> Option<u32> {
-        self.0[space as usize].get(&id).copied()
+        let Positions { from_zero, others } = &self.0[space as usize];
+        from_zero.get(id as usize).or_else(|| others.get(&id)).copied()
+    }
+
+    /// Gives the position that the id had, if any.
+    fn define(&mut self, space: Space, id: u32, position: u32) -> Option<u32> {
+        let earlier = self.position(space, id);
+        let Positions { from_zero, others } = &mut self.0[space as usize];
+        match earlier {
+            None if id as usize == from_zero.len() => from_zero.push(position),
+            None => drop(others.insert(id, position)),
+            Some(_) => {}
+        }
+        earlier
     }
 }
 
@@ -71,7 +92,7 @@ impl Names {
             let name = name.ok_or_else(|| cursor.fault(format!("{noun} {id} has no name")))?;
             let position = self.position_of(space, name.trim_ascii(), groups.trim_ascii());
             let position = position.map_err(|cause| cursor.fault(cause))?;
-            let earlier = ids.0[space as usize].insert(id, position);
+            let earlier = ids.define(space, id, position);
             if earlier.is_some_and(|earlier| earlier != position) {
                 return Err(cursor.fault(format!("{noun} {id} is defined with two names")));
             }

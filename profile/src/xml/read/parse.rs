@@ -46,6 +46,7 @@ struct Parser<'a> {
     /// By the file's own key for each.
     open: BTreeMap<String, OpenThread>,
     derived: HashMap<String, ThreadProfile>,
+    values: usize,
     has_rows: bool,
     is_past_threads: bool,
 }
@@ -59,6 +60,7 @@ pub(super) fn parse(span: &Span, head: Option<&Head>) -> Result<Parsed, Fault> {
         head: head.cloned().unwrap_or_default(),
         open: BTreeMap::new(),
         derived: HashMap::new(),
+        values: 0,
         has_rows: false,
         is_past_threads: false,
     };
@@ -176,7 +178,11 @@ impl Parser<'_> {
             shared: &self.head.shared_ids,
             definitions: &self.head.names.definitions,
         };
+        let replaced = thread.profile.values.len();
         rows::read(&mut self.cursor, scope, &mut thread.profile)?;
+        // A row without values takes few bytes here, and room for every metric in memory.
+        self.values = self.values - replaced + thread.profile.values.len();
+        limits::RANK_ROWS.check(self.values).map_err(|cause| self.cursor.fault(cause))?;
         (thread.has_rows, self.has_rows) = (true, true);
         self.head.names.metrics_fixed = true;
         Ok(())
