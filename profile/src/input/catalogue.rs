@@ -8,7 +8,7 @@ use crate::error::Fault;
 use crate::limits::{ALL_NAME_BYTES, GROUP_BYTES, METRICS, NAME_BYTES, NAMES};
 use crate::{Definitions, Renumbering, ThreadProfile, Timer};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Catalogue {
     definitions: Arc<Definitions>,
     timers: FxHashMap<String, u32>,

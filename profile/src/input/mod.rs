@@ -97,11 +97,14 @@ fn refuse_pack(_: &Path) -> Result<Box<dyn Source>, Fault> {
     Err("a pack is read by rankprof_pack::open".into())
 }
 
+const RECOVERY: &str = "To keep the ranks that are whole, run `analyze pack` with --recover";
+
 /// An open profile.
 pub struct Input {
     path: PathBuf,
     source: Box<dyn Source>,
     on_progress: Option<Box<dyn FnMut(f64) + Send>>,
+    has_whole_ranks: bool,
 }
 
 impl Input {
@@ -110,6 +113,7 @@ impl Input {
             path,
             source,
             on_progress: None,
+            has_whole_ranks: false,
         }
     }
 
@@ -168,8 +172,12 @@ impl Input {
     /// The next block, or `None` once the file has been found to end as it should.
     pub fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Error> {
         let block = self.source.next_block(wanted);
-        let mut block = block.map_err(|fault| Error::new(&self.path, fault))?;
+        let mut block = block.map_err(|fault| match self.has_whole_ranks {
+            true => Error::new(&self.path, format!("{fault}. {RECOVERY}")),
+            false => Error::new(&self.path, fault),
+        })?;
         if let Some(block) = &mut block {
+            self.has_whole_ranks |= !block.threads.is_empty();
             block.keep_wanted(wanted);
         }
         if let Some(on_progress) = &mut self.on_progress {

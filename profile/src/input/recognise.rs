@@ -8,7 +8,6 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
 use tempfile::NamedTempFile;
 
-use super::decode::Utf8;
 use super::series;
 use super::stream::{Bytes, Meter, ReadAhead, Stream, peek};
 use super::{Block, OpenPack, Source, Wanted};
@@ -61,7 +60,7 @@ pub(super) fn open(path: &Path, open_pack: OpenPack) -> Result<Box<dyn Source>, 
     };
     match format {
         Format::Xml => {
-            let text = inflated_aside(Box::new(Utf8::new(stream.bytes)))?;
+            let text = inflated_aside(stream.bytes)?;
             Ok(metered(XmlReader::new(text), stream.meter))
         }
         Format::Ppk => {
@@ -88,8 +87,7 @@ pub(super) fn open_xml(path: &Path) -> Result<Box<dyn Source>, Fault> {
 
 /// Starts no thread.
 pub(super) fn xml_reader(stream: Stream) -> Box<dyn Source> {
-    let text = Box::new(Utf8::new(stream.bytes));
-    metered(XmlReader::new(text), stream.meter)
+    metered(XmlReader::new(stream.bytes), stream.meter)
 }
 
 /// A pack is read from its end, so it must be in a file.

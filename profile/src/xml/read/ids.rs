@@ -1,15 +1,16 @@
 //! Turns the file's ids, which may be private to a thread or name one timer twice, into positions
 //! in one set of definitions.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use crate::error::Fault;
+use crate::input::catalogue::Catalogue;
+use crate::input::decode::single_spaced;
 use crate::input::parts::renumber;
-use crate::{Definitions, Renumbering, ThreadProfile, Timer, limits};
+use crate::{Definitions, ThreadProfile};
 
 /// Metrics, timers and user events each count their ids apart.
 #[derive(Clone, Copy)]
@@ -40,7 +41,10 @@ impl Ids {
     #[inline]
     pub(super) fn position(&self, space: Space, id: u32) -> Option<u32> {
         let Positions { from_zero, others } = &self.0[space as usize];
-        from_zero.get(id as usize).or_else(|| others.get(&id)).copied()
+        from_zero
+            .get(id as usize)
+            .or_else(|| others.get(&id))
+            .copied()
     }
 
     /// Gives the position that the id had, if any.
@@ -59,16 +63,18 @@ impl Ids {
 /// Every name in the file, once. A copy is cheap until it gains a name.
 #[derive(Clone, Default)]
 pub(super) struct Names {
-    pub(super) definitions: Arc<Definitions>,
+    catalogue: Arc<Catalogue>,
     /// Set once rows have been read, since each holds a value for every metric.
     pub(super) metrics_fixed: bool,
-    positions: Arc<[HashMap<String, u32>; 3]>,
-    bytes: usize,
 }
 
 impl Names {
+    pub(super) fn definitions(&self) -> Arc<Definitions> {
+        self.catalogue.definitions()
+    }
+
     /// Reads the content of `<definitions>` into `ids`.
-    pub(super) fn read(&mut self, cursor: &mut Cursor, ids: &mut Ids) -> Result<(), Fault> {
+    pub(super) fn read(&mut self, cursor: &mut Cursor, ids: &mut Ids, is_ours: bool) -> Result<(), Fault> {
         while let Some(tag) = cursor.child()? {
             let space = match tag.name() {
                 "metric" => Space::Metric,
@@ -90,7 +96,12 @@ impl Names {
             }
             let noun = space.noun();
             let name = name.ok_or_else(|| cursor.fault(format!("{noun} {id} has no name")))?;
-            let position = self.position_of(space, name.trim_ascii(), groups.trim_ascii());
+            let name = match space {
+                // ParaProf does so, and TAU's other formats must give the same names.
+                Space::Event if !is_ours => single_spaced(name.trim_ascii()),
+                _ => name.trim_ascii().into(),
+            };
+            let position = self.position_of(space, &name, groups.trim_ascii());
             let position = position.map_err(|cause| cursor.fault(cause))?;
             let earlier = ids.define(space, id, position);
             if earlier.is_some_and(|earlier| earlier != position) {
@@ -106,20 +117,14 @@ impl Names {
         span: &Self,
         threads: &mut [ThreadProfile],
     ) -> Result<(), Fault> {
-        if !Arc::ptr_eq(&self.definitions, &span.definitions) {
-            let (theirs, mut ids) = (&span.definitions, Renumbering::default());
+        if !Arc::ptr_eq(&self.catalogue, &span.catalogue) {
+            let theirs = span.definitions();
+            let mut ids = Arc::make_mut(&mut self.catalogue).learn(&theirs)?;
             for name in &theirs.metrics {
-                ids.metrics.push(self.position_of(Space::Metric, name, "")?);
-            }
-            for Timer { name, groups } in &theirs.timers {
-                ids.timers
-                    .push(self.position_of(Space::Timer, name, groups)?);
-            }
-            for name in &theirs.events {
-                ids.events.push(self.position_of(Space::Event, name, "")?);
+                ids.metrics.push(self.metric(name)?);
             }
             for thread in threads {
-                renumber(thread, &ids, self.definitions.metrics.len());
+                renumber(thread, &ids, self.catalogue.metrics().len());
             }
         }
         self.metrics_fixed = true;
@@ -127,28 +132,22 @@ impl Names {
     }
 
     fn position_of(&mut self, space: Space, name: &str, groups: &str) -> Result<u32, Fault> {
-        let known = &self.positions[space as usize];
-        if let Some(&position) = known.get(name) {
-            return Ok(position);
-        }
-        if matches!(space, Space::Metric) {
-            limits::METRICS.check(known.len() + 1)?;
-            if self.metrics_fixed {
-                return Err(format!("the first thread did not measure the metric {name}").into());
-            }
-        }
-        let position = limits::NAMES.check(known.len())? as u32;
-        let bytes =
-            limits::NAME_BYTES.check(name.len())? + limits::NAME_BYTES.check(groups.len())?;
-        self.bytes = limits::ALL_NAME_BYTES.check(self.bytes + bytes)?;
-        let (name, groups) = (name.to_owned(), groups.to_owned());
-        Arc::make_mut(&mut self.positions)[space as usize].insert(name.clone(), position);
-        let definitions = Arc::make_mut(&mut self.definitions);
         match space {
-            Space::Metric => definitions.metrics.push(name),
-            Space::Timer => definitions.timers.push(Timer { name, groups }),
-            Space::Event => definitions.events.push(name),
+            Space::Metric => self.metric(name),
+            Space::Timer => Arc::make_mut(&mut self.catalogue).timer(name, groups),
+            Space::Event => Arc::make_mut(&mut self.catalogue).event(name),
         }
-        Ok(position)
+    }
+
+    fn metric(&mut self, name: &str) -> Result<u32, Fault> {
+        let known = self.catalogue.metrics();
+        if let Some(position) = known.iter().position(|own| own == name) {
+            return Ok(position as u32);
+        }
+        if self.metrics_fixed {
+            return Err(format!("the first thread did not measure the metric {name}").into());
+        }
+        Arc::make_mut(&mut self.catalogue).add_metric(name)?;
+        Ok(self.catalogue.metrics().len() as u32 - 1)
     }
 }

@@ -83,7 +83,7 @@ impl XmlReader {
     /// Joins a span's ranks to those before it.
     fn accept(&mut self, mut parsed: Parsed) -> Result<Block, Fault> {
         let at_start = |cause| fault_at(parsed.first_line, cause);
-        if parsed.head.names.definitions.metrics.is_empty() {
+        if parsed.head.names.definitions().metrics.is_empty() {
             return Err(at_start("the file defines no metric".to_owned()));
         }
         if let Some(thread) = parsed
@@ -167,7 +167,7 @@ impl Source for XmlReader {
     }
 
     fn definitions(&self) -> Arc<Definitions> {
-        Arc::clone(&self.names.definitions)
+        self.names.definitions()
     }
 
     fn stored_statistics(&self) -> Result<Option<Statistics>, Fault> {

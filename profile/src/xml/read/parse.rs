@@ -8,6 +8,7 @@ use super::ids::{Ids, Names};
 use super::pieces::{Span, newlines};
 use super::rows::{self, Scope};
 use crate::error::{Fault, check_version};
+use crate::input::decode::text_of;
 use crate::{ThreadId, ThreadProfile, limits};
 
 /// What the head of the file says about all that follows.
@@ -53,8 +54,7 @@ struct Parser<'a> {
 
 /// Without a head, the span is the head.
 pub(super) fn parse(span: &Span, head: Option<&Head>) -> Result<Parsed, Fault> {
-    // TAU leaves bytes that are not UTF-8 between roots.
-    let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(span.bytes);
+    let text = text_of(span.bytes);
     let mut parser = Parser {
         cursor: Cursor::new(&text, span.first_line, head.is_some()),
         head: head.cloned().unwrap_or_default(),
@@ -132,7 +132,7 @@ impl Parser<'_> {
             self.head.is_unified = true;
             Arc::make_mut(&mut self.head.shared_ids)
         };
-        self.head.names.read(&mut self.cursor, ids)
+        self.head.names.read(&mut self.cursor, ids, self.head.is_ours)
     }
 
     fn read_thread(&mut self, tag: &Tag) -> Result<(), Fault> {
@@ -176,13 +176,15 @@ impl Parser<'_> {
         let scope = Scope {
             own: &thread.ids,
             shared: &self.head.shared_ids,
-            definitions: &self.head.names.definitions,
+            definitions: &self.head.names.definitions(),
         };
         let replaced = thread.profile.values.len();
         rows::read(&mut self.cursor, scope, &mut thread.profile)?;
         // A row without values takes few bytes here, and room for every metric in memory.
         self.values = self.values - replaced + thread.profile.values.len();
-        limits::RANK_ROWS.check(self.values).map_err(|cause| self.cursor.fault(cause))?;
+        limits::RANK_ROWS
+            .check(self.values)
+            .map_err(|cause| self.cursor.fault(cause))?;
         (thread.has_rows, self.has_rows) = (true, true);
         self.head.names.metrics_fixed = true;
         Ok(())
@@ -193,7 +195,7 @@ impl Parser<'_> {
         let scope = Scope {
             own: &self.head.shared_ids,
             shared: &self.head.shared_ids,
-            definitions: &self.head.names.definitions,
+            definitions: &self.head.names.definitions(),
         };
         let entity = self.derived.entry(entity).or_default();
         rows::read(&mut self.cursor, scope, entity)?;

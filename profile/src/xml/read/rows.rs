@@ -80,12 +80,12 @@ pub(super) fn read(
             _ => cursor.skip()?,
         }
     }
-    sort_rows(thread, scope.metrics());
+    keep_last_rows(thread, scope.metrics());
     call_data.map_or(Ok(()), |table| table.details(scope, &mut thread.timers))
 }
 
 /// Puts rows in the order of the definitions. Of two for one name the later wins, as in ParaProf.
-fn sort_rows(thread: &mut ThreadProfile, metrics: usize) {
+fn keep_last_rows(thread: &mut ThreadProfile, metrics: usize) {
     thread.events.reverse();
     thread.events.sort_by_key(|row| row.event);
     thread.events.dedup_by_key(|row| row.event);
