@@ -74,7 +74,12 @@ impl Names {
     }
 
     /// Reads the content of `<definitions>` into `ids`.
-    pub(super) fn read(&mut self, cursor: &mut Cursor, ids: &mut Ids, is_ours: bool) -> Result<(), Fault> {
+    pub(super) fn read(
+        &mut self,
+        cursor: &mut Cursor,
+        ids: &mut Ids,
+        is_ours: bool,
+    ) -> Result<(), Fault> {
         while let Some(tag) = cursor.child()? {
             let space = match tag.name() {
                 "metric" => Space::Metric,

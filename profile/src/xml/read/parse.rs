@@ -132,7 +132,9 @@ impl Parser<'_> {
             self.head.is_unified = true;
             Arc::make_mut(&mut self.head.shared_ids)
         };
-        self.head.names.read(&mut self.cursor, ids, self.head.is_ours)
+        self.head
+            .names
+            .read(&mut self.cursor, ids, self.head.is_ours)
     }
 
     fn read_thread(&mut self, tag: &Tag) -> Result<(), Fault> {
