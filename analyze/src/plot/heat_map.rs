@@ -60,7 +60,10 @@ pub(super) fn draw(run: &OneRun, charts: &Charts) -> Result<Drawn> {
         };
         for (bin, value) in row.cells.iter().enumerate() {
             let colour = value.map_or(PAPER, |value| bar.colour(factor * value));
-            figure.rectangle(axes.cell(edges(axis, bin), [y - 0.46, y + 0.46]), colour);
+            let mut cell = axes.cell(edges(axis, bin), [y - 0.5, y + 0.5]);
+            // On whole pixels, the gaps between rows look alike.
+            (cell.top, cell.bottom) = (cell.top.round() + 1.0, cell.bottom.round());
+            figure.rectangle(cell, colour);
         }
         if has_maxima {
             figure.text(maximum, (beside.right, axes.y(y)), Align::End, FAINT_INK);

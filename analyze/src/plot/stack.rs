@@ -17,7 +17,7 @@ pub(super) fn draw(run: &OneRun, charts: &Charts) -> Result<Drawn> {
     let by_thread = run.subject.loaded.statistics.run.is_threaded() && !axis.is_of_threads();
     let remark = by_thread.then(|| "a rank is shown by its slowest thread".to_owned());
     let mut figure = run.figure(
-        &format!("Where the {metric} went, by {}", axis.noun),
+        &format!("Exclusive {metric} by {} and timer", axis.noun),
         remark,
     );
     let colours = colours_of(&stack.layers);

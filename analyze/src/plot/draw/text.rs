@@ -46,12 +46,22 @@ pub(super) fn clean(text: &str) -> String {
 
 /// A timer's name, as complete as the room allows.
 pub(super) fn fitted(name: &str, size: f64, room: f64) -> String {
+    let shortened = |name: &str| {
+        let most = ((room / size / NARROW) as usize).min(2 * name.len());
+        let mut attempts = (1..=most).rev().map(|columns| shorten(name, columns));
+        attempts
+            .find(|short| width(short, size) <= room)
+            .unwrap_or_default()
+    };
     let name = clean(name);
-    let most = ((room / size / NARROW) as usize).min(2 * name.len());
-    let mut attempts = (1..=most).rev().map(|columns| shorten(&name, columns));
-    attempts
-        .find(|short| width(short, size) <= room)
-        .unwrap_or_default()
+    let (short, plain) = (shortened(&name), unlocated(&name));
+    // Rather lose a Fortran module or a class than a part of the function's own name.
+    match plain.split('(').next().and_then(|it| it.rsplit_once("::")) {
+        Some((scope, own)) if !short.contains(own) && !own.contains(['<', '>']) => {
+            shortened(&format!("…{}", &plain[scope.len()..]))
+        }
+        _ => short,
+    }
 }
 
 /// The same for several names. Only namesakes keep their source location, and those that still
