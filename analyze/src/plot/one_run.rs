@@ -33,7 +33,7 @@ pub(super) struct OneRun<'a> {
     pub subject: Subject<'a>,
     pub metric: usize,
     pub quantity: Quantity,
-    /// The flat timers that have the quantity, the largest first.
+    /// The flat timers that have the quantity, the largest on any rank first.
     pub ranked: Vec<&'a TimerStatistics>,
     /// The one that `--timer` names.
     pub chosen: Option<&'a TimerStatistics>,
@@ -100,7 +100,7 @@ impl<'a> OneRun<'a> {
             subject,
             metric,
             quantity,
-            ranked: subject.ranked(TimerKind::Flat, quantity),
+            ranked: by_slowest_rank(subject, quantity),
             chosen: options.timer.as_ref().map(named).transpose()?,
         })
     }
@@ -156,9 +156,9 @@ impl<'a> OneRun<'a> {
 
     /// The top timers. Unless their number is given, the last one is large enough to be seen.
     pub fn visible(&self, quantity: Quantity) -> Vec<&'a TimerStatistics> {
-        let mut timers = self.subject.ranked(TimerKind::Flat, quantity);
+        let mut timers = by_slowest_rank(self.subject, quantity);
         timers.truncate(self.options.top(USUAL_TIMERS));
-        let max = |of: &&TimerStatistics| of.over_ranks(quantity).map_or(0.0, |it| it.max);
+        let max = |of: &&TimerStatistics| max_of(of, quantity);
         let least = LEAST_VISIBLE * timers.iter().map(max).fold(0.0, f64::max);
         let last = timers.iter().rposition(|of| max(of) >= least);
         if let (Some(last), None) = (last, self.options.top) {
@@ -243,6 +243,17 @@ impl<'a> OneRun<'a> {
         }
         figure
     }
+}
+
+/// By its sum over ranks, a timer that holds up one rank of thousands would not be shown.
+fn by_slowest_rank<'a>(subject: Subject<'a>, quantity: Quantity) -> Vec<&'a TimerStatistics> {
+    let mut timers = subject.ranked(TimerKind::Flat, quantity);
+    timers.sort_by(|a, b| max_of(b, quantity).total_cmp(&max_of(a, quantity)));
+    timers
+}
+
+fn max_of(timer: &TimerStatistics, quantity: Quantity) -> f64 {
+    timer.over_ranks(quantity).map_or(0.0, |spread| spread.max)
 }
 
 /// Where a bin begins and ends on the scale that [`scale_of`] gives.

@@ -126,6 +126,17 @@ fn one_outlier_among_thousands_shows_in_small_files() {
 }
 
 #[test]
+fn a_timer_that_is_large_on_one_rank_only_is_among_the_top() {
+    let mut stray = [1; 64];
+    stray[9] = 900;
+    let scratch = Scratch::of(&run_of(&[("solve", &[100; 64]), ("stray", &stray)], 1));
+    scratch.ok("plot tauprofile.xml --top 3");
+    for chart in ["timers", "heatmap", "histogram"] {
+        Svg::read(&scratch, &format!("plots/{chart}.svg")).says("stray");
+    }
+}
+
+#[test]
 fn any_name_stays_text_and_long_ones_stay_apart() {
     let long = |argument| {
         let nested = "std::map<std::string, std::vector<int>>, ".repeat(30);
