@@ -26,6 +26,12 @@ install_python_packages() {
     "$target/venv/bin/pip" install --quiet --only-binary :all: "$@"
 }
 
+# The report's linters and browser driver, as package-lock.json has them.
+install_node_packages() {
+    command -v npm >/dev/null || install_packages nodejs npm
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --silent --ignore-scripts
+}
+
 # Distributions' Rust is too old, so a missing one comes from rustup.
 install_rust() {
     local needed present

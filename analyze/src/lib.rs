@@ -6,7 +6,6 @@
 //! # anyhow::Ok(())
 //! ```
 
-#[allow(dead_code, unused_imports)]
 mod charts;
 pub mod compare;
 mod diff;

@@ -33,7 +33,7 @@ pub(super) struct Member<'a> {
 const THREAD: &str = "thread";
 
 impl Axis {
-    pub(super) fn new(subject: &Subject, most_bins: usize) -> Self {
+    pub fn new(subject: &Subject, most_bins: usize) -> Self {
         let run = &subject.loaded.statistics.run;
         let job = subject.loaded.uncut.as_ref().unwrap_or(run);
         match run.ranks {

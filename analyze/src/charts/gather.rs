@@ -78,8 +78,8 @@ impl Charts {
 struct Part {
     threads: Vec<u32>,
     tally: timers::Tally,
-    /// For each stack, the column of each member, with its bin.
-    columns: Vec<Vec<(usize, Column)>>,
+    /// For each member, its bin and its column of each stack.
+    columns: Vec<(usize, Vec<Column>)>,
     matrix: Option<Matrix>,
 }
 
@@ -94,18 +94,19 @@ impl Subject<'_> {
 
         let part_of = |block: &Block| {
             let members = axis.members(block);
-            let columns = |plan: &stack::Plan| {
-                (members.iter())
-                    .filter_map(|member| Some((axis.bin_of(member.place), plan.column(member)?)))
-                    .collect()
-            };
             let has_changed = members.iter().any(|member| member.place >= axis.length);
             ensure!(!has_changed, "the profile changed while it was read");
             let threads = members.iter().filter(|_| axis.is_of_threads());
+            // Each member's rows are used up while they are in the cache.
+            let mut columns = Vec::new();
+            let tally = plan.tally(&axis, &members, |member| {
+                let of_stacks = stack_plans.iter().map(|plan| plan.column(member));
+                columns.push((axis.bin_of(member.place), of_stacks.collect()));
+            });
             Ok(Part {
                 threads: threads.map(|member| member.number).collect(),
-                tally: plan.tally(&axis, &members),
-                columns: stack_plans.iter().map(columns).collect(),
+                tally,
+                columns,
                 matrix: matrix_plan.as_ref().map(|plan| plan.tally(block)),
             })
         };
@@ -123,8 +124,8 @@ impl Subject<'_> {
             let part: Part = part?;
             threads.extend(part.threads);
             tally.merge(part.tally);
-            for ((_, stack), columns) in stacks.iter_mut().zip(part.columns) {
-                (columns.into_iter()).for_each(|(bin, column)| stack.add(bin, column));
+            for (bin, columns) in part.columns {
+                (stacks.iter_mut().zip(columns)).for_each(|((_, stack), it)| stack.add(bin, it));
             }
             if let Some((all, part)) = matrix.as_mut().zip(part.matrix) {
                 all.merge(part);

@@ -13,15 +13,15 @@ mod timers;
 
 use std::path::Path;
 
-use rankprof_profile::Timer;
 use rankprof_profile::kind::{TimerKind, is_time};
 use rankprof_profile::statistics::{Quantity, Run, Spread, TimerStatistics};
+use rankprof_profile::{Definitions, Timer};
 
 pub use self::axis::Axis;
 pub use self::bins::{Bar, Bin};
 pub use self::calls::call_times;
 pub use self::gather::{Charts, Request};
-pub use self::matrix::{Matrix, MatrixCell};
+pub use self::matrix::Matrix;
 pub use self::stack::{Column, Layer, Stack};
 pub use self::timers::{HeatRow, TimerChart};
 use crate::load::{Loaded, Selection};
@@ -85,14 +85,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn unit(&self, quantity: Quantity) -> Unit {
-        match quantity {
-            Quantity::Exclusive(metric) | Quantity::Inclusive(metric)
-                if is_time(&self.loaded.definitions.metrics[metric]) =>
-            {
-                Unit::Time
-            }
-            _ => Unit::Count,
-        }
+        unit_of(&self.loaded.definitions, quantity)
     }
 
     /// The timers of a kind that have the quantity, in the terminal's order: by their sum over ranks.
@@ -105,5 +98,14 @@ impl<'a> Subject<'a> {
             (b.total_cmp(a)).then_with(|| self.timer(of_a).name.cmp(&self.timer(of_b).name))
         });
         timers.into_iter().map(|(_, of)| of).collect()
+    }
+}
+
+pub fn unit_of(definitions: &Definitions, quantity: Quantity) -> Unit {
+    match quantity {
+        Quantity::Exclusive(at) | Quantity::Inclusive(at) if is_time(&definitions.metrics[at]) => {
+            Unit::Time
+        }
+        _ => Unit::Count,
     }
 }

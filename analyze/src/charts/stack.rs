@@ -2,7 +2,7 @@
 
 use rankprof_profile::ThreadProfile;
 use rankprof_profile::kind::TimerKind;
-use rankprof_profile::statistics::Quantity;
+use rankprof_profile::statistics::{Quantity, TimerStatistics};
 
 use super::axis::Member;
 use super::{Axis, Subject};
@@ -44,7 +44,14 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn new(subject: &Subject, metric: usize, named: usize) -> Self {
-        let ranked = subject.ranked(TimerKind::Flat, Quantity::Exclusive(metric));
+        let quantity = Quantity::Exclusive(metric);
+        let mut ranked = subject.ranked(TimerKind::Flat, quantity);
+        // By its sum, a timer that holds up one rank of thousands would get no layer.
+        let max = |of: &TimerStatistics| of.over_ranks(quantity).map_or(0.0, |spread| spread.max);
+        ranked.sort_by(|a, b| max(b).total_cmp(&max(a)));
+        let total = |of: &TimerStatistics| of.over_ranks(quantity).map_or(0.0, |it| it.total);
+        let named = named.min(ranked.len());
+        ranked[..named].sort_by(|a, b| total(b).total_cmp(&total(a)));
         let mut layer_of = vec![None; subject.loaded.definitions.timers.len()];
         let mut layers: Vec<Layer> = Vec::new();
         for (is_mpi, others) in [(false, "other timers"), (true, "other MPI calls")] {
@@ -78,15 +85,16 @@ impl Plan {
     }
 
     /// The column of this member alone.
-    pub(super) fn column(&self, member: &Member) -> Option<Column> {
+    pub(super) fn column(&self, member: &Member) -> Column {
         let lanes = member.lanes.iter().rev().map(|lane| self.values_of(lane));
-        let values = lanes.max_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()))?;
+        let values = lanes.max_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
+        let values = values.expect("a member has a thread");
         let outside = (values.iter().zip(&self.layers)).filter(|(_, layer)| !layer.is_mpi);
-        Some(Column {
+        Column {
             busiest: member.number,
             outside_mpi: outside.map(|(value, _)| value).sum(),
             values,
-        })
+        }
     }
 
     fn values_of(&self, lane: &[&ThreadProfile]) -> Vec<f64> {

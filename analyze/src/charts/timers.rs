@@ -79,7 +79,13 @@ impl Plan {
         }
     }
 
-    pub(super) fn tally(&self, axis: &Axis, members: &[Member]) -> Tally {
+    /// `also` sees each member in turn.
+    pub(super) fn tally(
+        &self,
+        axis: &Axis,
+        members: &[Member],
+        mut also: impl FnMut(&Member),
+    ) -> Tally {
         let series = self.spreads.len();
         let (mut all_bins, mut counts) = (Vec::new(), vec![0; series * self.bars]);
         let mut values = vec![f64::NAN; series];
@@ -87,6 +93,7 @@ impl Plan {
             let mut bins = vec![Bin::EMPTY; series];
             for member in neighbours {
                 self.read(member, &mut values);
+                also(member);
                 let targets = bins.iter_mut().zip(counts.chunks_exact_mut(self.bars));
                 for ((bin, bars), (&value, &(min, scale))) in
                     targets.zip(values.iter().zip(&self.scales))

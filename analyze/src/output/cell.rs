@@ -62,7 +62,7 @@ impl<'a> Cell<'a> {
         self.number().is_none() && self.as_text().is_none()
     }
 
-    pub(super) fn for_people(&self) -> Cow<'_, str> {
+    pub fn for_people(&self) -> Cow<'_, str> {
         match self.number() {
             Some((number, unit)) if matches!(self, Self::Change(..)) => unit.signed(number).into(),
             Some((number, unit)) => unit.format(number).into(),

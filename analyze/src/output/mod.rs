@@ -72,18 +72,18 @@ impl Table<'_> {
     }
 
     /// The columns that are kept or have anything in them. People are not shown the others.
-    fn filled_columns(&self) -> Vec<usize> {
+    pub fn filled_columns(&self) -> Vec<usize> {
         let is_shown = |cell: &Cell| !cell.is_empty() || matches!(cell, Cell::Unavailable);
         let is_filled = |&column: &usize| self.rows.iter().any(|row| is_shown(&row[column]));
         (0..self.columns.len()).filter(is_filled).collect()
     }
 
-    fn is_numeric(&self, column: usize) -> bool {
+    pub fn is_numeric(&self, column: usize) -> bool {
         let is_number = |cell: &Cell| cell.number().is_some() || matches!(cell, Cell::Unavailable);
         self.rows.iter().any(|row| is_number(&row[column]))
     }
 
-    fn heading(&self, column: usize) -> String {
+    pub fn heading(&self, column: usize) -> String {
         self.columns[column].replace('_', " ")
     }
 }

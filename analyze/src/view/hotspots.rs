@@ -135,7 +135,7 @@ fn whole_file(name: &str) -> Option<&str> {
 }
 
 /// Divides a name before its file and line.
-fn without_place(name: &str) -> (&str, &str) {
+pub(super) fn without_place(name: &str) -> (&str, &str) {
     name.rsplit_once(" [{").unwrap_or((name, ""))
 }
 

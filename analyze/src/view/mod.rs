@@ -9,6 +9,7 @@ pub mod heading;
 mod hotspots;
 mod metadata;
 mod one_timer;
+mod page;
 mod pairs;
 mod sampling;
 mod timers;
@@ -47,6 +48,10 @@ pub struct Options {
     /// How to write it
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
+    /// Write all views as one page, which a browser opens offline
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["show", "format", "derive", "group", "filter", "sort", "reverse", "width"])]
+    html: Option<PathBuf>,
     /// The metric to show [default: wall-clock time; all in the CSV and JSON of timers]
     #[arg(long, value_name = "M")]
     metric: Option<String>,
@@ -120,6 +125,9 @@ enum Absent {
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
+    if let Some(output) = &options.html {
+        return page::write(options, output, streams);
+    }
     let is_about_timers = !matches!(
         options.show,
         View::Messages
@@ -206,6 +214,7 @@ impl Options {
     fn limit(&self) -> usize {
         let usual = match self.show {
             _ if self.format.for_data().is_some() => usize::MAX,
+            _ if self.html.is_some() => page::TABLE_ROWS,
             View::Metadata => usize::MAX,
             View::Tree => 40,
             _ => 20,

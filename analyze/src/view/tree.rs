@@ -15,13 +15,19 @@ use crate::load::Visitor;
 use crate::output::{Cell, Table};
 use crate::subtree::NO_CALL_PATHS;
 
-const WORKERS_ROOT: &str = "[worker threads]";
+pub(super) const WORKERS_ROOT: &str = "[worker threads]";
 
 /// Statistics for main threads and for workers apart, since both start at a root of the same name.
 #[derive(Default)]
 pub(super) struct ThreadsByRole {
     main: Collector,
     workers: Collector,
+}
+
+impl ThreadsByRole {
+    pub(super) fn finish(self) -> Result<(Statistics, Statistics)> {
+        Ok((self.main.finish()?, self.workers.finish()?))
+    }
 }
 
 impl Visitor for ThreadsByRole {
@@ -52,23 +58,41 @@ impl Visitor for ThreadsByRole {
     }
 }
 
-struct Node<'a, 's> {
-    frame: &'a str,
-    parent: Option<usize>,
+pub(super) struct Node<'a, 's> {
+    pub frame: &'a str,
+    pub parent: Option<usize>,
     depth: usize,
     /// `None` for the workers' label, and for a caller that only a cut path names.
-    row: Option<(&'a Timer, &'s TimerStatistics)>,
+    pub row: Option<(&'a Timer, &'s TimerStatistics)>,
 }
 
 /// Parents come before their children.
 #[derive(Default)]
-struct Tree<'a, 's> {
-    nodes: Vec<Node<'a, 's>>,
+pub(super) struct Tree<'a, 's> {
+    pub nodes: Vec<Node<'a, 's>>,
     children: HashMap<(Option<usize>, &'a str), usize>,
 }
 
 impl<'a, 's> Tree<'a, 's> {
-    fn child(&mut self, parent: Option<usize>, frame: &'a str) -> usize {
+    /// Empty for a profile without call paths.
+    pub(super) fn new(context: &Context<'a>, main: &'s Statistics, workers: &'s Statistics) -> Self
+    where
+        'a: 's,
+    {
+        let timers = &context.definitions.timers;
+        let has_paths = timers.iter().any(|t| t.kind() == TimerKind::CallPath);
+        let mut tree = Self::default();
+        if has_paths && context.run.is_threaded() && !workers.timers.is_empty() {
+            tree.add(context, main, None);
+            let label = tree.child(None, WORKERS_ROOT);
+            tree.add(context, workers, Some(label));
+        } else if has_paths {
+            tree.add(context, context.statistics, None);
+        }
+        tree
+    }
+
+    pub(super) fn child(&mut self, parent: Option<usize>, frame: &'a str) -> usize {
         *self.children.entry((parent, frame)).or_insert_with(|| {
             let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
             self.nodes.push(Node {
@@ -130,16 +154,9 @@ impl<'a, 's> Tree<'a, 's> {
 }
 
 pub(super) fn table<'a>(context: &Context<'a>, by_role: ThreadsByRole) -> Result<Table<'a>> {
-    let (main, workers) = (by_role.main.finish()?, by_role.workers.finish()?);
-    let has_paths = (context.definitions.timers.iter()).any(|t| t.kind() == TimerKind::CallPath);
-    let mut tree = Tree::default();
-    if has_paths && context.run.is_threaded() && !workers.timers.is_empty() {
-        tree.add(context, &main, None);
-        let label = tree.child(None, WORKERS_ROOT);
-        tree.add(context, &workers, Some(label));
-    } else if has_paths {
-        tree.add(context, context.statistics, None);
-    }
+    let (main, workers) = by_role.finish()?;
+    let tree = Tree::new(context, &main, &workers);
+    let has_paths = !tree.nodes.is_empty();
 
     let (metric, over) = (context.metric_name(), context.over_population());
     let mut table = Table {
