@@ -175,6 +175,9 @@ impl Process {
         if let Some(time) = crate::overhead::estimate(self) {
             self.set_metadata(names::OVERHEAD, &time.to_string());
         }
+        if let Some(time) = core_wait() {
+            self.set_metadata(names::CORE_WAIT, &time.to_string());
+        }
         let mut profile = snapshot::take(&ARENA, &SETTINGS.settings)?;
         peak_memory.and_then(|peak| snapshot::add_peak_memory(&mut profile, peak));
         // Notes are kept outside the arena, because a full arena is one of the things to note.
@@ -258,4 +261,10 @@ extern "C" fn on_unload() {
     } else if PROCESS.get().is_none() && !IS_IDLE.load(Relaxed) {
         host::shield(crate::output::unrecorded::explain);
     }
+}
+
+/// Microseconds. The kernel lists the nanoseconds on a core, and then those in a run queue.
+fn core_wait() -> Option<u64> {
+    let times = std::fs::read_to_string("/proc/self/schedstat").ok()?;
+    Some(times.split(' ').nth(1)?.parse::<u64>().ok()? / 1000)
 }

@@ -371,6 +371,12 @@ fn short_and_crowded_runs_need_more_to_raise_an_alarm() {
     assert_eq!(findings(&on_cpus(|rank| rank)), expected);
     assert_eq!(findings(&on_cpus(|rank| rank / 2)), [""; 0]);
     says(&on_cpus(|rank| rank / 2), "4 ranks shared 2 cores on node0");
+
+    for (microseconds, expected) in [(60_000, &expected[..]), (900_000, &expected[1..])] {
+        let mut job = on_cpus(|rank| rank);
+        job.metadata(rankprof_profile::names::CORE_WAIT, microseconds);
+        assert_eq!(findings(&job), expected);
+    }
 }
 
 #[test]

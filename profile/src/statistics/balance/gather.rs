@@ -276,7 +276,7 @@ impl BalanceCollector {
         self.job.work = self.job.work.max(work);
         self.job.ranks.push(Rank {
             number: lanes[0][0].id.node,
-            host: self.job.hosts.add(lanes[0][0], lanes.len() as u32),
+            host: self.job.hosts.add(lanes[0][0], lanes.len() as u32, work),
             useful,
             calls: all_calls,
             instructions: of_lanes.iter().map(|lane| lane.instructions).sum(),
@@ -334,7 +334,7 @@ impl BalanceCollector {
         let mut job = self.job;
         job.sort_ranks();
         let crowded = job.hosts.most_crowded();
-        job.is_crowded = crowded.is_some();
+        job.is_crowded = crowded.as_ref().is_some_and(|host| host.waited.is_none());
         let count = job.ranks.len().max(1) as f64;
         let useful = || job.ranks.iter().map(|rank| rank.useful);
         let (slow_hosts, on_slow_host) = hosts::slow(&job).unzip();

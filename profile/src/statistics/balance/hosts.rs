@@ -7,13 +7,15 @@ use indexmap::IndexMap;
 use super::gather::{Column, Job, Source};
 use super::noise::{largest, mean, quantile, stands_out};
 use super::{CrowdedHost, SlowHosts, SomeRanks, least_saving};
-use crate::ThreadProfile;
+use crate::{ThreadProfile, names};
 
 const MOST_NAMES: usize = 4;
 /// Linux allows no more.
 const MOST_CPUS: u32 = 8192;
 /// Threads crowd a host beyond this many for each core, since some only wait for the others.
 const THREADS_PER_CORE: f64 = 1.5;
+/// Other processes crowd a host if a rank waits for a core for this part of its work.
+const MOST_CORE_WAIT: f64 = 0.15;
 /// This part of a slow host's ranks is slow, and less than the rest of any other host's.
 const MOST_RANKS: f64 = 0.75;
 /// A function is compared if it takes this part of the time outside MPI.
@@ -36,6 +38,8 @@ struct Host {
     allowed: BTreeSet<(u32, u32)>,
     /// How many ranks said which.
     ranks_with_allowed: u32,
+    /// The largest part of a rank's work for which it had no core.
+    waited: f64,
 }
 
 impl Host {
@@ -54,6 +58,7 @@ impl Host {
             users,
             are_threads,
             cores,
+            waited: None,
         };
         let by_ranks = self.allowed_cpus().filter(|&cpus| self.ranks > cpus);
         let is_few = |&cores: &u32| f64::from(self.threads) > THREADS_PER_CORE * f64::from(cores);
@@ -63,6 +68,12 @@ impl Host {
             .filter(is_few);
         (by_threads.map(|cores| crowded(self.threads, true, cores)))
             .or_else(|| by_ranks.map(|cpus| crowded(self.ranks, false, cpus)))
+            .or_else(|| {
+                (self.waited > MOST_CORE_WAIT).then(|| CrowdedHost {
+                    waited: Some(self.waited),
+                    ..crowded(self.ranks, false, self.ranks)
+                })
+            })
     }
 }
 
@@ -78,7 +89,7 @@ fn cpu_ranges(list: &str) -> Option<Vec<(u32, u32)>> {
 
 impl Hosts {
     /// Counts a rank by its main thread, and gives its host's position.
-    pub fn add(&mut self, main: &ThreadProfile, threads: u32) -> Option<u32> {
+    pub fn add(&mut self, main: &ThreadProfile, threads: u32, work: f64) -> Option<u32> {
         let name = main.metadata("Hostname")?;
         let at = (self.0.get_index_of(name))
             .unwrap_or_else(|| self.0.insert_full(name.to_owned(), Host::default()).0);
@@ -92,6 +103,13 @@ impl Hosts {
         if let Some(ranges) = main.metadata("CPUs Allowed List").and_then(cpu_ranges) {
             host.allowed.extend(ranges);
             host.ranks_with_allowed += 1;
+        }
+        let waited = main
+            .metadata(names::CORE_WAIT)
+            .and_then(|it| it.parse::<u64>().ok());
+        // Start-up has some waiting on any host.
+        if let Some(waited) = waited.filter(|&time| time as f64 > least_saving(work)) {
+            host.waited = host.waited.max((waited as f64 / work).min(1.0));
         }
         Some(at as u32)
     }
