@@ -4,6 +4,7 @@
 pub(crate) mod change;
 mod differences;
 pub(crate) mod effects;
+mod listing;
 mod matching;
 mod sample;
 mod series;
@@ -11,5 +12,6 @@ pub mod significance;
 mod threads;
 
 pub use self::differences::{Varying, differences};
+pub(crate) use self::listing::Listing;
 pub use self::sample::{Amount, Reading, Role, Sample};
 pub use self::series::{Grain, Metric, Series, align};

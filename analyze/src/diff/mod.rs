@@ -9,10 +9,8 @@ use anyhow::{Result, bail};
 
 use crate::Streams;
 use crate::compare::change::{Change, Sides};
-use crate::compare::{Grain, Metric, Sample, align, effects};
+use crate::compare::{Grain, Listing, Metric, Sample, align, effects};
 use crate::load::Selection;
-use crate::output::Format;
-use crate::view::arrange::Arrangement;
 
 /// The arguments of `analyze diff`.
 #[derive(Debug, clap::Args)]
@@ -28,9 +26,6 @@ pub struct Options {
     /// Repeats of B
     #[arg(short = 'b', long, value_name = "INPUT", num_args = 1.., requires = "baseline")]
     candidate: Vec<PathBuf>,
-    /// How to write it
-    #[arg(long, value_enum, default_value_t = Format::Table)]
-    format: Format,
     /// The metric to compare [default: wall-clock time]
     #[arg(long, value_name = "M")]
     metric: Option<String>,
@@ -40,10 +35,7 @@ pub struct Options {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    arrangement: Arrangement,
-    /// Fit tables to this many columns [default: the terminal's; no limit in a pipe]
-    #[arg(long, value_name = "COLUMNS")]
-    width: Option<usize>,
+    listing: Listing,
 }
 
 /// Two sets of runs, and what changed between them.
@@ -70,7 +62,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let a = Sample::read_each(a, &options.selection)?;
     let b = Sample::read_each(b, &options.selection)?;
     let report = report::of(&Diff::new(&a, &b, options)?, options)?;
-    Ok(report.write(options.format, options.width, streams)?)
+    options.listing.write(report, streams)
 }
 
 impl<'a> Diff<'a> {

@@ -50,12 +50,15 @@ const OPTIONAL: &[&str] = &[
 ];
 
 pub(super) fn of(diff: &Diff, options: &Options) -> Result<Report<'static>> {
-    let tables = match options.format.for_data() {
+    let tables = match options.listing.format.for_data() {
         None => for_people(diff, options)?,
         Some(_) => {
             let mut all = table(diff, String::new(), diff.changes.iter().chain(&diff.phases));
-            let limit = options.arrangement.limit(usize::MAX);
-            options.arrangement.apply(&mut all, "place", limit)?;
+            let limit = options.listing.arrangement.limit(usize::MAX);
+            options
+                .listing
+                .arrangement
+                .apply(&mut all, "place", limit)?;
             vec![all]
         }
     };
@@ -67,7 +70,7 @@ pub(super) fn of(diff: &Diff, options: &Options) -> Result<Report<'static>> {
 }
 
 fn for_people(diff: &Diff, options: &Options) -> Result<Vec<Table<'static>>> {
-    let (metric, arrangement) = (&diff.metric.name, &options.arrangement);
+    let (metric, arrangement) = (&diff.metric.name, &options.listing.arrangement);
     let parts = match diff.grain {
         Grain::Paths => "Call paths",
         Grain::Timers => "Timers",

@@ -12,9 +12,8 @@ use anyhow::Result;
 pub use self::losses::Loss;
 pub use self::study::{Design, Size, Study};
 use crate::Streams;
+use crate::compare::Listing;
 use crate::load::Selection;
-use crate::output::Format;
-use crate::view::arrange::Arrangement;
 
 /// The arguments of `analyze scaling`.
 #[derive(Debug, clap::Args)]
@@ -30,16 +29,10 @@ pub struct Options {
     /// Name call paths in place of flat timers
     #[arg(long)]
     paths: bool,
-    /// How to write it
-    #[arg(long, value_enum, default_value_t = Format::Table)]
-    format: Format,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    arrangement: Arrangement,
-    /// Fit tables to this many columns [default: the terminal's; no limit in a pipe]
-    #[arg(long, value_name = "COLUMNS")]
-    width: Option<usize>,
+    listing: Listing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -53,5 +46,5 @@ enum Shown {
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let study = Study::read(&options.runs, &options.design, &options.selection)?;
     let report = report::of(&study, options)?;
-    Ok(report.write(options.format, options.width, streams)?)
+    options.listing.write(report, streams)
 }

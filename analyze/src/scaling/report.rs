@@ -13,7 +13,7 @@ const LEAST_SHARE: f64 = 0.001;
 
 pub(super) fn of(study: &Study, options: &Options) -> Result<Report<'static>> {
     let losses = study.losses(options.paths)?;
-    let is_for_data = options.format.for_data().is_some();
+    let is_for_data = options.listing.format.for_data().is_some();
     let tables = match options.show {
         Some(Shown::Timers) => vec![timers(study, &losses, options)?],
         None if !is_for_data => vec![sizes(study, false), timers(study, &losses, options)?],
@@ -109,7 +109,10 @@ fn sizes(study: &Study, is_for_data: bool) -> Table<'static> {
 
 /// People see the largest size, and scripts every size.
 fn timers(study: &Study, losses: &[Vec<Loss>], options: &Options) -> Result<Table<'static>> {
-    let (is_for_data, arrangement) = (options.format.for_data().is_some(), &options.arrangement);
+    let (is_for_data, arrangement) = (
+        options.listing.format.for_data().is_some(),
+        &options.listing.arrangement,
+    );
     let (largest, mut rows) = (study.largest(), Vec::new());
     let shows_all = is_for_data || arrangement.has_filter() || arrangement.limit(0) == usize::MAX;
     for of_timer in losses {

@@ -104,14 +104,7 @@ impl Figure {
     fn paragraph(&mut self, text: &str, size: f64, colour: Colour) {
         for text in text::wrapped(text, size, self.free.width()) {
             let at = (self.free.left, self.free.top + LEADING * size / 2.0);
-            let align = Align::Start;
-            let label = Label {
-                text,
-                at,
-                align,
-                size,
-            };
-            self.shapes.push((Shape::Text(label), colour));
+            self.sized_text(&text, at, Align::Start, size, colour);
             self.free.top += LEADING * size;
         }
     }
@@ -144,7 +137,11 @@ impl Figure {
     }
 
     pub fn text(&mut self, text: &str, at: Position, align: Align, colour: Colour) {
-        let (text, size) = (text::clean(text), self.em);
+        self.sized_text(text, at, align, self.em, colour);
+    }
+
+    fn sized_text(&mut self, text: &str, at: Position, align: Align, size: f64, colour: Colour) {
+        let text = text::clean(text);
         let label = Label {
             text,
             at,
