@@ -5,6 +5,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     int rows, columns, above, below;
@@ -42,10 +43,11 @@ int main(int argc, char **argv) {
     int rank, ranks, size = argc > 1 ? atoi(argv[1]) : 1200, steps = argc > 2 ? atoi(argv[2]) : 500;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (size < ranks + 2 || steps < 1) {
-        if (rank == 0) fprintf(stderr, "usage: heat [SIZE [STEPS]], with SIZE at least %d\n", ranks + 2);
+    int wants_help = argc > 1 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
+    if (wants_help || size < ranks + 2 || steps < 1) {
+        if (rank == 0) fprintf(wants_help ? stdout : stderr, "usage: heat [SIZE [STEPS]], with SIZE at least %d\n", ranks + 2);
         MPI_Finalize();
-        return 2;
+        return wants_help ? 0 : 2;
     }
 
     int share = size / (ranks + 1), rows = rank ? share : size - share * (ranks - 1);

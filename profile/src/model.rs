@@ -130,7 +130,7 @@ pub struct CallDetail {
     pub max: f64,
     /// All calls together. It exceeds the inclusive time where calls are recursive.
     pub sum: f64,
-    /// The total message size, for MPI calls that have one.
+    /// The total message size, for MPI calls that have one, or what the program has added.
     pub bytes: Option<u64>,
     /// How the calls' times are spread.
     pub histogram: Histogram,

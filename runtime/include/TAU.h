@@ -139,6 +139,11 @@
 #define CT(object) TAU_CT(object)
 #endif
 
+/* What TAU does not have. */
+#define RANKPROF_ADD_BYTES(bytes) RANKPROF_DO(rankprof_add_bytes(bytes))
+#define RANKPROF_BEGIN_WARM_UP() RANKPROF_DO(rankprof_begin_warm_up())
+#define RANKPROF_END_WARM_UP() RANKPROF_DO(rankprof_end_warm_up())
+
 /* Mappings, which let one layer of a program find another's timers by a number. */
 #define TAU_MAPPING_CREATE1(name, type, key, group, group_name, thread) \
     RANKPROF_DO(rankprof_map(key, RANKPROF_TIMER(name, type, group, RANKPROF_TEXT(group_name))));

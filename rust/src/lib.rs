@@ -10,8 +10,7 @@
 //!     }
 //! }
 //!
-//! solve(1);
-//! rankprof::purge(); // That was the warm-up.
+//! rankprof::warm_up(|| solve(1));
 //! solve(100);
 //! ```
 
@@ -97,6 +96,23 @@ impl Site {
     }
 }
 
+/// Runs `work` with no timer starting, then forgets all that this rank has measured and turns timers
+/// on. The work is in neither the profile nor the timeline.
+pub fn warm_up<T>(work: impl FnOnce() -> T) -> T {
+    /// Ends the warm-up, also in a panic.
+    struct WarmUp;
+    impl Drop for WarmUp {
+        fn drop(&mut self) {
+            #[cfg(feature = "enabled")]
+            runtime::end_warm_up();
+        }
+    }
+    #[cfg(feature = "enabled")]
+    runtime::begin_warm_up();
+    let _warm_up = WarmUp;
+    work()
+}
+
 macro_rules! forwarded {
     ($($(#[$doc:meta])* fn $name:ident($($parameter:ident: $type:ty),*);)*) => {$(
         $(#[$doc])*
@@ -112,11 +128,13 @@ macro_rules! forwarded {
 forwarded! {
     /// Adds a value to a user event's count, min, max, mean and standard deviation.
     fn event(name: &str, value: f64);
+    /// Adds to the bytes that the innermost running timer has moved, which gives it a bandwidth.
+    fn add_bytes(bytes: u64);
     /// Sets an entry of this rank's metadata.
     fn metadata(name: &str, value: &str);
     /// While this is off no timer starts, and its time goes to the timers that are running.
     fn set_enabled(is_enabled: bool);
-    /// Forgets all that this rank has measured, such as a warm-up. Running timers go on from now.
+    /// Forgets all that this rank has measured. Running timers go on from now.
     fn purge();
     /// Writes this rank's profile so far as text files `PREFIX.N.C.T`.
     fn dump(prefix: &str);

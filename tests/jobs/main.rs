@@ -8,6 +8,7 @@ mod comparing;
 mod compilers;
 mod counters;
 mod counts;
+mod examples;
 mod fortran;
 mod harmless;
 mod hooks;

@@ -1,10 +1,9 @@
 //! The Rust interface, in a program that uses the `mpi` crate.
 
 use std::fs;
-use std::process::Command;
 use std::sync::Mutex;
 
-use rankprof_tests::{Sandbox, built, repository, test_with};
+use rankprof_tests::{Sandbox, repository, test_with};
 
 test_with!(both: timers_and_mpi_calls);
 test_with!([openmpi]: without_the_feature_nothing_is_left);
@@ -13,27 +12,16 @@ test_with!([openmpi]: without_the_feature_nothing_is_left);
 fn build(sandbox: &Sandbox, features: &str) {
     static ONE_BUILD: Mutex<()> = Mutex::new(());
     let _building = ONE_BUILD.lock();
-    let target = built("instrument").with_file_name("rust-program");
-    // The mpi crate does not notice a change of MPICC.
-    for arguments in [
-        ["clean", "-p", "mpi-sys"],
-        ["build", "--features", features],
-    ] {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo
-            .args(arguments)
-            .current_dir(repository("tests/programs/rust"));
-        cargo
-            .env("CARGO_TARGET_DIR", &target)
-            .env("MPICC", sandbox.mpi.compiler("mpicc"));
-        let output = cargo.output().unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-    }
-    fs::copy(target.join("debug/timed-ring"), sandbox.path("app")).unwrap();
+    // The examples' script, so as to share their build of bindgen and the runtime.
+    let mut cargo = crate::examples::script(sandbox, "cargo");
+    cargo.0.current_dir(repository("tests/programs/rust"));
+    cargo.args(&["build", "--release", "--features", features]);
+    let messages = cargo.arg("--message-format=json").succeeds().stdout;
+    let program = messages.lines().find_map(|line| {
+        let message: serde_json::Value = serde_json::from_str(line).unwrap();
+        Some(message["executable"].as_str()?.to_owned())
+    });
+    fs::copy(program.unwrap(), sandbox.path("app")).unwrap();
 }
 
 fn timers_and_mpi_calls(sandbox: &Sandbox) {
@@ -60,6 +48,8 @@ fn timers_and_mpi_calls(sandbox: &Sandbox) {
             measured.matrix(),
             [((0, 1), (10, 40)), ((1, 0), (10, 40))].into()
         );
+        let bytes = |timer| measured.row(1, timer).detail.unwrap().bytes;
+        assert_eq!((bytes("exchange"), bytes("step 1")), (Some(40), None));
         assert_eq!(measured.event(0, "step").unwrap().max, 9.0);
         assert_eq!(measured.metadata(1, "mesh"), Some("fine"));
     }

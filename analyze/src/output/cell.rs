@@ -77,6 +77,8 @@ pub enum Unit {
     /// Microseconds.
     Time,
     Bytes,
+    /// Bytes a second.
+    Bandwidth,
     Count,
     Percent,
     /// A rank, a thread or a depth: never rounded.
@@ -94,6 +96,7 @@ impl Unit {
             Self::Time => scaled(value * 1e3, &[" ns", " us", " ms", " s"]),
             Self::Bytes if size < 1e3 && value.fract() == 0.0 => format!("{value} B"),
             Self::Bytes => scaled(value, &[" B", " kB", " MB", " GB", " TB", " PB"]),
+            Self::Bandwidth => Self::Bytes.format(value) + "/s",
             Self::Count if size < 1e6 && value.fract() == 0.0 => value.to_string(),
             Self::Count if size < 1e6 => scaled(value, &[""]),
             Self::Count => scaled(value, &["", " k", " M", " G", " T", " P"]),

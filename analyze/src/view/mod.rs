@@ -1,6 +1,7 @@
 //! `analyze view`: each view is a table, made from the statistics or from a pass over the rows.
 
 pub mod arrange;
+pub mod bandwidth;
 mod communication;
 mod derived;
 mod events;
@@ -100,6 +101,8 @@ enum View {
     Derived,
     /// The times of single calls, and their bytes
     Calls,
+    /// Bytes over time, for the timers to which the program has added bytes
+    Bandwidth,
     /// Message sizes by operation
     Messages,
     /// Messages by function and size
@@ -190,6 +193,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         View::Samples => vec![timers::table(&context, Some(TimerKind::Sample))?],
         View::Derived => vec![tallies.table(&context)?],
         View::Calls => vec![timers::single_calls(&context)?],
+        View::Bandwidth => vec![bandwidth::table(&context)?],
         View::Messages => vec![events::messages(&context)?],
         View::Sizes => vec![communication::sizes(&context)?],
         View::Collectives => vec![communication::collectives(&context)?],

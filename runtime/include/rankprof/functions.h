@@ -52,6 +52,7 @@ RANKPROF_FUNCTION void Tau_dynamic_stop(const char *name, int is_phase);
 RANKPROF_FUNCTION void Tau_profile_param1l(long value, const char *name);
 RANKPROF_FUNCTION void Tau_profile_set_name(void *timer, const char *name);
 RANKPROF_FUNCTION void Tau_profile_set_group_name(void *timer, const char *name);
+RANKPROF_FUNCTION void rankprof_add_bytes(size_t bytes);
 RANKPROF_FUNCTION void rankprof_map(TauGroup_t key, void *timer);
 RANKPROF_FUNCTION void *rankprof_mapped(TauGroup_t key);
 
@@ -81,6 +82,8 @@ RANKPROF_FUNCTION TauGroup_t Tau_enable_group_name(const char *name);
 RANKPROF_FUNCTION TauGroup_t Tau_disable_group_name(const char *name);
 RANKPROF_FUNCTION TauGroup_t Tau_get_profile_group(const char *name);
 RANKPROF_FUNCTION void Tau_purge(void);
+RANKPROF_FUNCTION void rankprof_begin_warm_up(void);
+RANKPROF_FUNCTION void rankprof_end_warm_up(void);
 RANKPROF_FUNCTION int Tau_dump(void);
 RANKPROF_FUNCTION int Tau_dump_prefix(const char *prefix);
 RANKPROF_FUNCTION int Tau_dump_incr(void);

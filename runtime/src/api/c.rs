@@ -260,6 +260,21 @@ pub extern "C" fn Tau_purge() {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn rankprof_begin_warm_up() {
+    session::begin_warm_up();
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rankprof_end_warm_up() {
+    session::end_warm_up();
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rankprof_add_bytes(bytes: usize) {
+    timers::add_bytes(bytes as u64);
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn Tau_dump() -> c_int {
     slowly(|_| session::dump(&[]));
     0

@@ -2,6 +2,8 @@
 #![allow(missing_docs)]
 
 use super::session;
+pub use super::session::{begin_warm_up, end_warm_up};
+pub use super::timers::add_bytes;
 pub use crate::control::{dump, purge, set_enabled};
 use crate::manual::{self, USER_GROUP};
 pub use crate::timer::Timer;

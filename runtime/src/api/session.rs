@@ -34,6 +34,17 @@ pub fn set_enabled(is_enabled: bool) {
     if_measuring(|| control::set_enabled(is_enabled));
 }
 
+/// No timer starts in a warm-up, since a purge alone would leave its calls in the trace.
+pub fn begin_warm_up() {
+    set_enabled(false);
+}
+
+/// Forgets all that came before, and turns timers on.
+pub fn end_warm_up() {
+    if_measuring(control::purge);
+    set_enabled(true);
+}
+
 pub fn set_groups_enabled(mask: u64, is_enabled: bool) {
     if_measuring(|| control::set_groups_enabled(control::widened(mask), is_enabled));
 }

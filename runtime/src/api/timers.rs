@@ -9,7 +9,7 @@ use super::slowly;
 use crate::manual::{self, USER_GROUP};
 use crate::recorder::Recorder;
 use crate::timer::Timer;
-use crate::{control, process, thread};
+use crate::{control, host, process, thread};
 
 const PARAMETER_GROUP: &str = "TAU_PARAM";
 
@@ -84,6 +84,24 @@ pub fn stop_current() {
             None => process::note(
                 "the current timer was stopped when none was running, which was ignored",
             ),
+        }
+        Some(())
+    });
+}
+
+/// Adds to the bytes of the innermost timer that the program has started.
+pub fn add_bytes(bytes: u64) {
+    thread::with_recorder(|recorder| {
+        // A purge that this thread has yet to apply would take these bytes with it.
+        recorder.keep_up();
+        match recorder.innermost_manual_node() {
+            Some(node) => node.add_bytes(bytes),
+            None => host::shield(|| {
+                process::note(
+                    "bytes were added outside any timer that is started by hand, which was ignored",
+                );
+                Some(())
+            })?,
         }
         Some(())
     });

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Frame, MANUAL, MAX_TAIL_CALLS, Recorder, TAIL_CALLED};
 use crate::arena::ARENA;
-use crate::arena::records::Move;
+use crate::arena::records::{Move, Node};
 use crate::timer::{Kind, Timer};
 use crate::{host, process};
 
@@ -223,6 +223,12 @@ impl Recorder {
     pub fn manual_timers(&self) -> impl DoubleEndedIterator<Item = &'static Timer> {
         let timers = self.frames.iter().map(|frame| frame.target.timer);
         timers.filter(|timer| timer.is_manual())
+    }
+
+    /// Where the innermost open manual timer is counted.
+    pub fn innermost_manual_node(&self) -> Option<&'static Node> {
+        let mut targets = self.frames.iter().map(|frame| frame.target);
+        Some(targets.rfind(|target| target.timer.is_manual())?.node)
     }
 
     /// The manual timers that are running, outermost first.

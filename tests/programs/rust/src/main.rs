@@ -10,6 +10,7 @@ impl<C: Communicator> Ring<C> {
     #[rankprof::timed("exchange")]
     fn exchange(&self) -> i32 {
         let (rank, size) = (self.0.rank(), self.0.size());
+        rankprof::add_bytes(4);
         let next = self.0.process_at_rank((rank + 1) % size);
         let previous = self.0.process_at_rank((rank + size - 1) % size);
         mpi::point_to_point::send_receive(&rank, &next, &previous).0
@@ -31,6 +32,7 @@ fn main() {
     let universe = mpi::initialize().unwrap();
     let ring = Ring(universe.world());
     rankprof::metadata("mesh", "fine");
+    assert!(rankprof::warm_up(|| solve(&ring, 2)).is_some());
     solve(&ring, 3);
     rankprof::purge();
     println!("{:?} {:?}", solve(&ring, 10), solve(&ring, 0));
