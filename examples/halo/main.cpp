@@ -51,6 +51,10 @@ class Trial {
 
 bool run(const Options &options, int rank, int ranks) {
     const Block block(options, rank, ranks);
+    std::size_t doubles = 0;
+    for (const Mode &mode : options.modes) doubles += doubles_of(block, mode.layout);
+    ensure_memory(doubles);
+
     // The end of a warm-up forgets all that came before, so every mode has its own first.
     std::list<Trial> trials;
     RANKPROF_BEGIN_WARM_UP();

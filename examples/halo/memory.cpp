@@ -1,6 +1,20 @@
 #include "memory.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+
+#include "options.hpp"
+
+void ensure_memory(std::size_t doubles) {
+    double share = 1.0 * doubles * sizeof(double) / sysconf(_SC_PHYS_PAGES) / sysconf(_SC_PAGESIZE);
+    MPI_Comm host;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Allreduce(MPI_IN_PLACE, &share, 1, MPI_DOUBLE, MPI_SUM, host);
+    MPI_Comm_free(&host);
+    MPI_Allreduce(MPI_IN_PLACE, &share, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    if (share > 1) throw UsageError("this needs more than the memory of a host: lower --size, or run fewer modes");
+}
 
 Memory::Memory(const Mode &mode, std::size_t doubles)
     : is_the_windows(mode.is_one_sided() && mode.window == Allocator::mpi) {

@@ -7,6 +7,9 @@
 
 #include "mode.hpp"
 
+// Collective: throws UsageError if the ranks of some host together want more doubles than it can hold.
+void ensure_memory(std::size_t doubles);
+
 // Making and destroying one are collective.
 class Memory {
   public:

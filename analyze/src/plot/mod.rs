@@ -1,5 +1,6 @@
 //! `analyze plot`: the charts of one run, or of a scaling study, as SVG or PNG.
 
+mod by_metadata;
 pub mod draw;
 mod heat_map;
 mod histograms;
@@ -39,7 +40,7 @@ pub struct Options {
     /// The metric to show [default: wall-clock time]
     #[arg(long, value_name = "M")]
     metric: Option<String>,
-    /// The timer of the histograms [default: the one with most time]
+    /// The timer of the histograms, or of --by [default: the one with most time]
     #[arg(long, value_name = "TIMER")]
     timer: Option<String>,
     /// The most timers in a chart [default: 15; in the stack 7, and in the losses 5]
@@ -51,6 +52,8 @@ pub struct Options {
     /// Give all rows of the heat map one scale, not each its own
     #[arg(long)]
     absolute: bool,
+    #[command(flatten)]
+    keys: by_metadata::Keys,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -79,6 +82,10 @@ enum Chart {
     Efficiency,
     /// The timers that stop scaling
     Losses,
+    /// The mean time of one timer's calls, across runs; needs --by
+    Time,
+    /// Its bandwidth
+    Bandwidth,
 }
 
 impl Chart {
@@ -100,6 +107,9 @@ impl Options {
     }
 
     fn charts(&self) -> Result<Vec<Chart>> {
+        if let Some(charts) = self.keys.charts(&self.chart)? {
+            return Ok(charts);
+        }
         let has_several = self.inputs.len() > 1;
         let suits = |chart: &Chart| chart.is_of_scaling() == has_several;
         match self
@@ -114,7 +124,11 @@ impl Options {
         }
         let is_asked = |chart: &Chart| self.chart.is_empty() || self.chart.contains(chart);
         let all = Chart::value_variants().iter().copied();
-        Ok(all.filter(suits).filter(is_asked).collect())
+        Ok(all
+            .filter(|it| !by_metadata::CHARTS.contains(it))
+            .filter(suits)
+            .filter(is_asked)
+            .collect())
     }
 
     /// The format, and whether the output is one file.
@@ -157,6 +171,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let charts = options.charts()?;
     let (format, is_file) = options.destination(charts.len())?;
     let (drawn, mut warnings) = match options.inputs.len() {
+        _ if options.keys.by.is_some() => by_metadata::draw(&charts, options)?,
         1 => one_run::draw(&charts, options)?,
         _ => scaling::draw(&charts, options)?,
     };

@@ -69,6 +69,24 @@ pub(super) fn draw(charts: &[Chart], options: &Options) -> Result<(Vec<Drawn>, V
     Ok((drawn, warnings))
 }
 
+/// The flat timer that `--timer` names.
+pub(super) fn timer_named<'a>(subject: &Subject<'a>, asked: &str) -> Result<&'a TimerStatistics> {
+    let all = subject.ranked(TimerKind::Flat, Quantity::Calls);
+    let name_of = |of: &TimerStatistics| subject.timer(of).name.as_str();
+    let names = BTreeSet::from_iter(all.iter().map(|of| unthrottled(name_of(of))));
+    let name = find_timer(unthrottled(asked), names.iter().copied())?;
+    let exact = all.iter().find(|of| name_of(of) == asked);
+    let found = exact.or_else(|| {
+        all.iter()
+            .find(|of| Some(unthrottled(name_of(of))) == name.as_deref())
+    });
+    found.copied().with_context(|| {
+        format!(
+            "no timer is named {asked:?}; `analyze view --filter` finds one by a part of its name"
+        )
+    })
+}
+
 impl<'a> OneRun<'a> {
     fn new(options: &'a Options, subject: Subject<'a>) -> Result<Self> {
         let (definitions, statistics) = (&subject.loaded.definitions, &subject.loaded.statistics);
@@ -81,20 +99,7 @@ impl<'a> OneRun<'a> {
             true => Quantity::Inclusive(metric),
             false => Quantity::Exclusive(metric),
         };
-        let named = |asked: &String| {
-            let all = subject.ranked(TimerKind::Flat, Quantity::Calls);
-            let name_of = |of: &TimerStatistics| subject.timer(of).name.as_str();
-            let names = BTreeSet::from_iter(all.iter().map(|of| unthrottled(name_of(of))));
-            let name = find_timer(unthrottled(asked), names.iter().copied())?;
-            let exact = all.iter().find(|of| name_of(of) == asked);
-            let found = exact.or_else(|| {
-                all.iter()
-                    .find(|of| Some(unthrottled(name_of(of))) == name.as_deref())
-            });
-            found.copied().with_context(|| {
-                format!("no timer is named {asked:?}; `analyze view --filter` finds one by a part of its name")
-            })
-        };
+        let named = |asked: &String| timer_named(&subject, asked);
         Ok(Self {
             options,
             subject,

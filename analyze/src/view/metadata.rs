@@ -12,7 +12,7 @@ use crate::load::Visitor;
 use crate::output::{Cell, Table};
 
 #[derive(Default)]
-pub(super) struct Entries(BTreeMap<String, Values>);
+pub struct Entries(BTreeMap<String, Values>);
 
 struct Values {
     first_thread: ThreadId,
@@ -44,6 +44,11 @@ impl Visitor for Entries {
 }
 
 impl Entries {
+    /// The lowest rank's value.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        Some(&self.0.get(name)?.first)
+    }
+
     pub(super) fn table(self, context: &Context) -> Result<Table<'static>> {
         let rows = self.0.into_iter().map(|(name, values)| {
             let distinct = Cell::count(values.distinct.len() as u64);

@@ -8,7 +8,7 @@ mod events;
 pub mod expression;
 pub mod heading;
 mod hotspots;
-mod metadata;
+pub mod metadata;
 mod one_timer;
 mod page;
 mod pairs;

@@ -54,8 +54,11 @@ fn main() -> ExitCode {
 }
 
 fn bspmm(world: &SimpleCommunicator, flags: Flags) -> Result<(), Failure> {
-    let (tiles, tile_size) = (flags.tiles.into(), flags.tile_size.into());
+    let [tiles, tile_size] = [flags.tiles, flags.tile_size].map(usize::from);
     let problem = Problem::random(tiles, tile_size, flags.density, flags.seed);
+    let own_tiles = problem.tiles().div_ceil(world.size() as usize) + usize::from(flags.buffers);
+    let bytes = own_tiles * tile_size.pow(2) * size_of::<f64>();
+    job::ensure_memory(world, bytes as f64, "--tiles, --tile-size or --density")?;
     let mut multiplier = Multiplier::new(world, &problem, flags.buffers.into());
     rankprof::warm_up(|| {
         for &mode in &flags.mode {

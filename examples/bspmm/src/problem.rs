@@ -75,6 +75,11 @@ impl Problem {
         }
     }
 
+    /// Those of all three matrices.
+    pub fn tiles(&self) -> usize {
+        self.a.count() + self.b.count() + self.c.count()
+    }
+
     pub fn units(&self) -> usize {
         self.first_units[self.a.count()]
     }

@@ -1,11 +1,15 @@
 //! How the examples in Rust start and end.
 
+mod memory;
+
 use std::panic;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
+
+pub use memory::ensure_memory;
 
 /// Why a rank ends without success.
 pub enum Failure {

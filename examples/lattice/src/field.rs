@@ -38,6 +38,11 @@ impl Field {
         }
     }
 
+    /// The memory that [`Self::new`] takes.
+    pub fn bytes(size: usize, planes: Range<usize>) -> usize {
+        (2 * planes.len() + 2) * size * size * size_of::<f64>()
+    }
+
     /// One leapfrog step. The planes that need no neighbour are done while the others' halos travel.
     pub fn step(&mut self, comm: &Comm) {
         let (size, area, last) = (self.size, self.size.pow(2), self.planes.len() - 1);

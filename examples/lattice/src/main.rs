@@ -14,6 +14,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 
 use crate::comm::{Comm, Summing};
+use crate::field::Field;
 use crate::simulation::simulate;
 
 /// Follows a wave in a scalar field on a periodic lattice, and checks it against the exact solution.
@@ -68,10 +69,13 @@ fn main() -> ExitCode {
 fn lattice(world: &SimpleCommunicator, flags: Flags) -> Result<(), Failure> {
     flags.fit(world.size())?;
     let comm = Comm::partition_of(world, flags.partitions);
+    let size = usize::from(flags.size);
+    let bytes = Field::bytes(size, comm.share(size));
+    job::ensure_memory(world, bytes as f64, "--size")?;
     let partition = comm.partition();
     rankprof::metadata("partition", &partition.to_string());
     let seed = flags.seed.wrapping_add(partition as u64);
-    let run = |mode, steps| simulate(&comm, mode, flags.size.into(), steps, seed);
+    let run = |mode, steps| simulate(&comm, mode, size, steps, seed);
     rankprof::warm_up(|| {
         flags
             .mode

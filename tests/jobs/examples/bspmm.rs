@@ -87,6 +87,12 @@ fn edge_cases(sandbox: &Sandbox) {
     assert_refuses(
         sandbox,
         2,
+        "bspmm --tiles 500 --tile-size 4096",
+        "the memory of a host",
+    );
+    assert_refuses(
+        sandbox,
+        2,
         "bspmm --tile-size 0",
         "'0' for '--tile-size <N>'",
     );

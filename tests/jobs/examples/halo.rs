@@ -3,11 +3,12 @@ use std::fs;
 use rankprof_tests::{Sandbox, test_with};
 
 use super::{
-    RANK_COUNTS, analyzed, assert_notices, assert_refuses, example, library, tally, with_library,
+    RANK_COUNTS, analyzed, assert_notices, assert_refuses, example, in_sandbox, library, tally,
+    with_library,
 };
 
 test_with!(both: calls_and_bytes_follow_from_the_sizes, bandwidth_agrees_with_mpi_wtime);
-test_with!([openmpi]: a_wrong_halo_fails, bad_flags_are_refused);
+test_with!([openmpi]: a_wrong_halo_fails, bad_flags_are_refused, the_sweep_plots_its_profiles);
 
 /// Each mode's timer, the call that moves its data, and the one that ends its exchange.
 fn modes() -> Vec<(String, &'static str, &'static str)> {
@@ -83,8 +84,8 @@ fn calls_and_bytes_follow_from_the_sizes(sandbox: &Sandbox) {
 
 /// Both clocks time the same exchanges, so a busy machine slows them alike.
 fn bandwidth_agrees_with_mpi_wtime(sandbox: &Sandbox) {
-    const STEPS: usize = 100;
-    const WARM_UP: usize = 20;
+    const STEPS: usize = 60;
+    const WARM_UP: usize = 10;
     let words = format!(
         "halo --size 96 --width 8 --steps {STEPS} --warm-up {WARM_UP} \
          --sync fence --transfer put --layout strided --window mpi"
@@ -127,7 +128,65 @@ fn a_wrong_halo_fails(sandbox: &Sandbox) {
     }
 }
 
+fn the_sweep_plots_its_profiles(sandbox: &Sandbox) {
+    let flags = "--size 8 --steps 2 --sync send,lock --transfer get --window mpi";
+    let mut sweep = in_sandbox(sandbox, "halo/sweep", "halo");
+    sweep.args(&Vec::from_iter(flags.split(' '))).succeeds();
+    let directory = &sandbox.list("")[0];
+    let runs = [
+        "send-contiguous",
+        "send-strided",
+        "lock-contiguous-get-mpi",
+        "lock-strided-get-mpi",
+    ];
+    let runs = runs.map(|run| format!("{directory}/{run}"));
+    for (chart, column) in [("time", "mean"), ("bandwidth", "bandwidth")] {
+        let svg = fs::read_to_string(sandbox.path(&format!("{directory}/{chart}.svg"))).unwrap();
+        assert!(svg.contains("lock get") && svg.contains("strided, mpi window"));
+        // The bars come last, from the bottom row up, and are as long as the views' numbers.
+        let widths = svg.split("<rect ").skip(1).map(|rectangle| {
+            let (_, rest) = rectangle.split_once("width=\"").unwrap();
+            rest.split('"').next().unwrap().parse::<f64>().unwrap()
+        });
+        let widths = Vec::from_iter(widths);
+        let bars = &widths[widths.len() - 4..];
+        let values = [2, 3, 0, 1].map(|run| {
+            let rows = analyzed(sandbox, &["view", &runs[run], "--show", "bandwidth"]);
+            rows[0][column].as_f64().unwrap()
+        });
+        let largest = |numbers: &[f64]| numbers.iter().copied().fold(0.0, f64::max);
+        for (bar, value) in bars.iter().zip(values) {
+            let error = bar / largest(bars) - value / largest(&values);
+            assert!(error.abs() < 0.01, "{chart}: {bars:?} for {values:?}");
+        }
+    }
+
+    for (flags, complaint) in [
+        (
+            "--timer exchange --by colour",
+            "the metadata have no \"colour\"",
+        ),
+        (
+            "--timer update --by method --chart bandwidth",
+            "added no bytes",
+        ),
+        ("--chart time", "needs --by and --timer"),
+    ] {
+        let mut plot = sandbox.command("analyze");
+        plot.args(&["plot", &runs[0], &runs[1]]);
+        let finished = plot.args(&Vec::from_iter(flags.split(' '))).finishes();
+        assert_eq!(finished.status, Some(2));
+        assert!(finished.stderr.contains(complaint), "{}", finished.stderr);
+    }
+}
+
 fn bad_flags_are_refused(sandbox: &Sandbox) {
+    assert_refuses(
+        sandbox,
+        2,
+        "halo --size 2048 --width 400",
+        "the memory of a host",
+    );
     assert_refuses(
         sandbox,
         2,

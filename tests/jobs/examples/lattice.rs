@@ -82,6 +82,12 @@ fn a_wrong_field_or_sum_fails(sandbox: &Sandbox) {
 fn sizes_that_do_not_fit_are_refused(sandbox: &Sandbox) {
     assert_refuses(
         sandbox,
+        2,
+        "lattice --size 4096 --partitions 2",
+        "the memory of a host",
+    );
+    assert_refuses(
+        sandbox,
         4,
         "lattice --size 3",
         "too few planes for a partition of 4 ranks",

@@ -175,6 +175,7 @@ fn multiple_for(unit: Unit, largest: f64) -> (f64, &'static str) {
             (1e12, "TB"),
         ],
         Unit::Count => &[(1.0, ""), (1e6, "×10⁶"), (1e9, "×10⁹"), (1e12, "×10¹²")],
+        Unit::Bandwidth => &[(1.0, "B/s"), (1e3, "kB/s"), (1e6, "MB/s"), (1e9, "GB/s")],
         Unit::Percent => &[(1.0, "%")],
         _ => &[(1.0, "")],
     };
