@@ -1,7 +1,7 @@
 //! Tells change from noise, where both sides have repeats.
 
 use crate::compare::change::{Change, Measure, Sides};
-use crate::compare::significance::{holm, mann_whitney, smallest_p, welch};
+use crate::compare::significance::{Tails, holm, mann_whitney, smallest_p, welch};
 
 /// The accepted chance of calling any noise a change.
 pub(super) const LEVEL: f64 = 0.05;
@@ -9,6 +9,8 @@ pub(super) const LEVEL: f64 = 0.05;
 pub(super) const LEAST_SHARE: f64 = 0.01;
 /// The imbalance is their difference.
 const TESTED: [Measure; 2] = [Measure::Mean, Measure::Max];
+
+type TwoSampleTest = fn(&[f64], &[f64]) -> Tails;
 
 pub(super) struct Test {
     pub name: &'static str,
@@ -26,7 +28,7 @@ pub(super) fn test(changes: &mut [Change], whole: f64, sides: &Sides) -> Option<
     let tested = Vec::from_iter(changes.iter_mut().filter(matters));
     let count = tested.len();
     // A test by ranks is safe from stray runs, but with few runs it could never find anything.
-    let (name, tails): (_, fn(&[f64], &[f64]) -> _) =
+    let (name, tails): (_, TwoSampleTest) =
         match smallest_p(a, b) * (count * TESTED.len()) as f64 <= LEVEL {
             true => ("the Mann-Whitney test", mann_whitney),
             false => ("Welch's t-test", welch),
