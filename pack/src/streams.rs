@@ -25,7 +25,7 @@ pub(super) fn join(streams: &[u8], values: &mut Vec<f64>) {
     let streams: [&[u8]; 8] = array::from_fn(|stream| &streams[stream * rows..][..rows]);
     let eights = streams.map(|stream| stream.as_chunks().0);
     for at in 0..rows / 8 {
-        let words = array::from_fn(|stream| u64::from_le_bytes(eights[stream][at]));
+        let words = eights.map(|stream| u64::from_le_bytes(stream[at]));
         values.extend(transposed(words).map(f64::from_bits));
     }
     let value = |row| f64::from_le_bytes(streams.map(|stream| stream[row]));
