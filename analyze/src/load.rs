@@ -140,6 +140,11 @@ fn load_rows(mut input: Input, selection: &Selection, visitor: &mut dyn Visitor)
         let is_present = statistics.run.threads > 0;
         ensure!(is_present, "{file}: the profile has no {threads}");
         statistics.run.missing_ranks = RankSet::default();
+        // The mark is on one rank only.
+        let stored = input
+            .stored_statistics()?
+            .and_then(|stored| stored.run.partial);
+        statistics.run.partial = statistics.run.partial.or(stored);
     }
     let definitions = match walked.subtree {
         Some(subtree) => subtree.finish().context(file)?,

@@ -1,8 +1,9 @@
 //! The `analyze` command.
 
 mod interrupt;
+mod terminal;
 
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -19,7 +20,10 @@ fn main() -> ExitCode {
     let command = Command::parse();
     // Without it, a signal may leave a hidden draft behind, which is no reason to stop.
     let _ = interrupt::discard_drafts_on_signal();
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut out: Box<dyn Write> = match io::stdout().lock() {
+        out if out.is_terminal() => Box::new(terminal::Tamed::new(out)),
+        out => Box::new(BufWriter::with_capacity(1 << 16, out)),
+    };
     let streams = Streams {
         out: &mut out,
         warnings: &mut io::stderr(),

@@ -25,7 +25,7 @@ pub struct Damage {
 pub fn open(path: &Path, damage: Damage) -> Result<Input> {
     let mut input = rankprof_pack::open(path)?;
     if damage.recover {
-        input = input.recovering();
+        input = input.recovering()?;
     }
     if io::stderr().is_terminal() {
         input.watch_progress(delayed_bar(input.path())?);

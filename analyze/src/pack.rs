@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::export::profiles::write_ppk;
 use crate::open::{Damage, open};
@@ -27,6 +27,14 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let input = open(&options.input, options.damage)?;
     let output = (options.output.clone()).unwrap_or_else(|| default_output(input.path()));
     let shown = output.display().to_string();
+    // The writer says more about a file that exists.
+    let is_misleading = ["xml", "gz", "csv", "json"]
+        .iter()
+        .any(|it| has_extension(&output, it));
+    ensure!(
+        !is_misleading || output.exists(),
+        "{shown}: a pack's name ends in .parquet or .ppk; `analyze export` writes other formats"
+    );
     let (run, warnings) = if has_extension(&output, "ppk") {
         let written = write_ppk(input, &output)?;
         let warnings = written.warnings();

@@ -12,6 +12,7 @@ use rankprof_profile::statistics::Quantity;
 use rankprof_profile::whole_file::{Kind, WholeFile};
 
 use crate::load::{Loaded, Selection, load_as_recorded};
+use crate::open::Damage;
 use crate::output::{Unit, counted, warn};
 use crate::subtree::unthrottled;
 use crate::view::heading;
@@ -31,6 +32,8 @@ const NOT_FUNCTIONS: [&str; 4] = ["[", "Loop: ", "OpenMP_", "MPI_"];
 pub struct Options {
     /// A profile, or a directory that holds one
     input: PathBuf,
+    #[command(flatten)]
+    damage: Damage,
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -63,7 +66,11 @@ struct Usage {
 }
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
-    let loaded = load_as_recorded(&options.input, &Selection::default(), &mut ())?;
+    let everything = Selection {
+        damage: options.damage,
+        ..Selection::default()
+    };
+    let loaded = load_as_recorded(&options.input, &everything, &mut ())?;
     let functions = functions(&loaded).with_context(|| options.input.display().to_string())?;
     warn(streams.warnings, &heading::gaps(&loaded.statistics.run))?;
     let (text, excluded) = suggestion(options, &functions);

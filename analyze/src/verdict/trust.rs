@@ -32,13 +32,17 @@ pub(super) fn line(loaded: &Loaded, selection: &Selection) -> String {
     let cost = (distortion(loaded).or(cost)).unwrap_or_else(|| "Overhead is unknown.".to_owned());
     let of_verdict = [left_out(run, selection), uncounted(loaded), crowded(run)];
     let doubts = sentences(
-        absences(run)
+        missing_ranks(run)
+            .into_iter()
             .chain(limits(loaded))
             .map(Some)
             .chain(of_verdict),
     );
     match doubts.as_str() {
-        "" => format!("{cost} No rank is missing and no timer throttled."),
+        "" if run.knows_size && selection.rank.is_none() => {
+            format!("{cost} No rank is missing and no timer throttled.")
+        }
+        "" => format!("{cost} No timer is throttled."),
         _ => format!("{cost} {doubts}"),
     }
 }
@@ -54,10 +58,18 @@ pub fn warnings(loaded: &Loaded) -> Vec<String> {
 
 /// The ranks that the profile lacks.
 pub fn absences(run: &Run) -> impl Iterator<Item = String> {
-    let ranks = counted(run.ranks, "whole rank");
-    let partial = (run.partial.as_ref())
-        .map(|damage| format!("Partial: {ranks} of a damaged profile ({damage})."));
-    partial.into_iter().chain(missing_ranks(run))
+    partial(run).into_iter().chain(missing_ranks(run))
+}
+
+pub fn partial(run: &Run) -> Option<String> {
+    let (ranks, fault) = (counted(run.ranks, "rank"), run.partial.as_ref()?);
+    let more = match run.knows_size {
+        true => "",
+        false => " The job may have had higher ranks.",
+    };
+    Some(format!(
+        "Partial: {ranks} recovered, after this fault: {fault}.{more}"
+    ))
 }
 
 fn limits(loaded: &Loaded) -> impl Iterator<Item = String> {

@@ -100,7 +100,7 @@ fn notes(run: &Run) -> Vec<String> {
 
 pub(super) fn warnings(context: &Context) -> Vec<String> {
     let mut warnings = match context.shows_verdict() {
-        true => Vec::new(),
+        true => Vec::from_iter(trust::partial(context.run)),
         false => trust::warnings(context.loaded),
     };
     warnings.extend(notes(context.run));

@@ -45,6 +45,7 @@ pub(super) fn tables<'a>(context: &Context<'a>) -> Result<Vec<Table<'a>>> {
         title: format!("{} on each {population}", context.metric_name()),
         columns: vec![
             "rank",
+            "context",
             "thread",
             "exclusive",
             "inclusive",
@@ -65,6 +66,13 @@ pub(super) fn tables<'a>(context: &Context<'a>) -> Result<Vec<Table<'a>>> {
         .apply(&mut table, usual_order, options.limit())?;
     if context.is_for_data() {
         return Ok(vec![table]);
+    }
+    if table
+        .rows
+        .iter()
+        .all(|row| matches!(row[1], Cell::Whole(0, _)))
+    {
+        table.blank("context");
     }
     if !context.run.is_threaded() {
         table.blank("thread");
@@ -104,7 +112,7 @@ fn row(context: &Context, timer: u32, thread: &ThreadProfile) -> Option<Vec<Cell
         .zip(units)
         .map(|(number, unit)| Cell::Number(number, unit));
     Some(
-        [thread.id.node, thread.id.thread]
+        [thread.id.node, thread.id.context, thread.id.thread]
             .map(Cell::id)
             .into_iter()
             .chain(numbers)

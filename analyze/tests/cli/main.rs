@@ -11,6 +11,7 @@ mod folded;
 mod format_1;
 mod fuzz;
 mod mixed_runs;
+mod on_terminal;
 mod one_timer;
 mod outputs;
 mod pack;

@@ -152,3 +152,18 @@ fn several_formats_must_be_of_one_run() {
         assert_eq!(exported(&scratch, input, "metric"), [metric]);
     }
 }
+
+#[test]
+fn another_program_on_the_same_host_is_another_run() {
+    let scratch = empty();
+    for (rank, program, life) in [(0, "heat", 0..1), (1, "workers", 3..4)] {
+        let mut metadata = process("a", &life);
+        metadata.push(("Executable", program.to_owned()));
+        put(
+            &scratch,
+            &format!("profile.{rank}.0.0"),
+            text("TIME", &metadata, 5),
+        );
+    }
+    scratch.fails("view .", "different runs");
+}

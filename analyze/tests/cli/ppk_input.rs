@@ -46,7 +46,9 @@ fn a_cut_anywhere_is_noticed_and_leaves_only_whole_ranks() {
                 open().and_then(Input::read_whole).is_err(),
                 "{length} bytes"
             );
-            let partial = open().map(Input::recovering).and_then(Input::read_whole);
+            let partial = open()
+                .and_then(Input::recovering)
+                .and_then(Input::read_whole);
             recovered.push(partial.unwrap_or_default().threads.len());
         }
         recovered.dedup();

@@ -105,6 +105,7 @@ pub struct Input {
     source: Box<dyn Source>,
     on_progress: Option<Box<dyn FnMut(f64) + Send>>,
     has_whole_ranks: bool,
+    recovers: bool,
 }
 
 impl Input {
@@ -114,6 +115,7 @@ impl Input {
             source,
             on_progress: None,
             has_whole_ranks: false,
+            recovers: false,
         }
     }
 
@@ -154,9 +156,14 @@ impl Input {
     }
 
     /// The same profile without its damaged ranks. If there are any, it is marked as partial.
-    pub fn recovering(self) -> Self {
-        let source = Box::new(recover::Recovering::new(self.source));
-        Self { source, ..self }
+    pub fn recovering(self) -> Result<Self, Error> {
+        let source = recover::Recovering::new(self.source, &self.path);
+        let source = Box::new(source.map_err(|fault| Error::new(&self.path, fault))?);
+        Ok(Self {
+            source,
+            recovers: true,
+            ..self
+        })
     }
 
     /// Calls a function after each block, with the fraction that has been read.
@@ -172,7 +179,7 @@ impl Input {
     /// The next block, or `None` once the file has been found to end as it should.
     pub fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Error> {
         let block = self.source.next_block(wanted);
-        let mut block = block.map_err(|fault| match self.has_whole_ranks {
+        let mut block = block.map_err(|fault| match self.has_whole_ranks && !self.recovers {
             true => Error::new(&self.path, format!("{fault}. {RECOVERY}")),
             false => Error::new(&self.path, fault),
         })?;

@@ -1,11 +1,14 @@
 //! Reads on past damage, and marks the result as partial.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use super::{Block, Source, Wanted};
+use super::{Block, Source, Wanted, stream};
 use crate::error::Fault;
 use crate::statistics::Statistics;
 use crate::{Definitions, names};
+
+const UNTRUSTED: &str = "nothing can be recovered, as any number may be wrong";
 
 pub(super) struct Recovering {
     source: Box<dyn Source>,
@@ -15,18 +18,23 @@ pub(super) struct Recovering {
     last_damage: String,
     damaged_places: usize,
     ended: bool,
+    /// Then its checksum is lost, and any other fault shows that it is corrupt too.
+    is_gzip_cut: bool,
 }
 
 impl Recovering {
-    pub(super) fn new(source: Box<dyn Source>) -> Self {
-        Self {
+    pub(super) fn new(source: Box<dyn Source>, path: &Path) -> Result<Self, Fault> {
+        let is_gzip_cut = path.is_file().then(|| stream::check_gzip(path)).transpose();
+        let is_gzip_cut = is_gzip_cut.map_err(|cause| format!("{UNTRUSTED}: {cause}"))?;
+        Ok(Self {
+            is_gzip_cut: is_gzip_cut == Some(true),
             source,
             held: None,
             first_damage: None,
             last_damage: String::new(),
             damaged_places: 0,
             ended: false,
-        }
+        })
     }
 
     fn note(&mut self, damage: Fault) {
@@ -44,6 +52,10 @@ impl Recovering {
         let Some(mut block) = self.held.take() else {
             return Err(format!("no whole rank can be recovered: {damage}").into());
         };
+        let is_the_cut = self.damaged_places == 1 && self.last_damage.contains("cut short");
+        if self.is_gzip_cut && !is_the_cut {
+            return Err(format!("{UNTRUSTED}: {damage}, and its gzip stream is cut short").into());
+        }
         let mark = match self.damaged_places {
             1 => damage.to_string(),
             places => format!("{damage} (the first of {places} faults)"),

@@ -70,6 +70,24 @@ impl Stream {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the gzip stream is cut short")]
+struct CutShort;
+
+/// Whether a file's gzip, if it has any, is cut short. It is an error if it is damaged otherwise:
+/// it then inflates to plausible numbers that are wrong, and only its last bytes tell.
+pub(super) fn check_gzip(path: &Path) -> Result<bool, Fault> {
+    let mut stream = Stream::open(path)?;
+    match stream
+        .is_gzipped
+        .then(|| io::copy(&mut stream.bytes, &mut io::sink()))
+    {
+        Some(Err(cause)) if cause.get_ref().is_some_and(|it| it.is::<CutShort>()) => Ok(true),
+        Some(Err(cause)) => Err(cause.into()),
+        _ => Ok(false),
+    }
+}
+
 /// The first bytes, and a stream that still has them.
 pub(super) fn peek(mut bytes: impl Read + Send + 'static) -> Result<(Vec<u8>, Bytes), Fault> {
     let mut head = Vec::with_capacity(HEAD_BYTES);
@@ -97,7 +115,7 @@ struct Inflated {
 impl Read for Inflated {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let count = self.decoder.read(out).map_err(|cause| match cause.kind() {
-            ErrorKind::UnexpectedEof => io::Error::other("the gzip stream is cut short"),
+            ErrorKind::UnexpectedEof => io::Error::other(CutShort),
             ErrorKind::InvalidInput => io::Error::other(format!(
                 "{cause}; the gzip stream is damaged, and numbers before this place may be wrong too"
             )),

@@ -30,6 +30,9 @@ pub struct Run {
     pub hosts: u64,
     /// The ranks of the job that the profile lacks.
     pub missing_ranks: RankSet,
+    /// Whether the profile states the size of the job. If not, its last ranks may be missing too.
+    #[serde(default)]
+    pub knows_size: bool,
     /// The ranks whose profile was taken before their end, by reason.
     pub incomplete: Vec<Note>,
     /// If the profile was recovered from a damaged file, the damage.
@@ -201,6 +204,7 @@ impl RunCollector {
             threads: self.threads,
             hosts: self.hosts.len() as u64,
             missing_ranks: RankSet::of(self.ranks).complement(self.world_size),
+            knows_size: self.world_size > 0,
             incomplete: notes_of(self.incomplete),
             partial: self.partial,
             notes: notes_of(self.notes),

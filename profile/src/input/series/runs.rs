@@ -150,6 +150,7 @@ struct Cohort<'a> {
     ranks: BTreeSet<usize>,
     job: Option<&'a str>,
     hosts: HashSet<Option<&'a str>>,
+    programs: HashSet<&'a str>,
     start: u64,
     end: u64,
     is_end_stated: bool,
@@ -165,6 +166,9 @@ impl<'a> Cohort<'a> {
             ranks: group.iter().map(|&(_, at)| at).collect(),
             job: group[0].0.job.as_deref(),
             hosts: (stamps().map(|stamp| stamp.host.as_deref().or(first_host))).collect(),
+            programs: stamps()
+                .filter_map(|stamp| stamp.program.as_deref())
+                .collect(),
             start: lives().map(|life| *life.start()).min().unwrap_or(0),
             end: lives().map(|life| *life.end()).max().unwrap_or(0),
             is_end_stated: stamps().all(|stamp| stamp.ended.is_some()),
@@ -189,8 +193,12 @@ impl<'a> Cohort<'a> {
             .max(other.start)
             .saturating_sub(self.end.min(other.end));
         let is_remainder = other.start < self.start && other.ranks.first() > self.ranks.last();
-        let is_confirmed =
-            gap > MOST_SKEW || self.lived_otherwise(other) || self.was_written_apart(other);
+        let is_other_program =
+            !self.programs.is_empty() && !other.programs.is_subset(&self.programs);
+        let is_confirmed = gap > MOST_SKEW
+            || is_other_program
+            || self.lived_otherwise(other)
+            || self.was_written_apart(other);
         match u8::from(is_one_clock) + u8::from(is_remainder) + u8::from(is_confirmed) {
             2.. => Verdict::Other,
             1 if is_one_clock || gap > USUAL_SKEW => Verdict::Doubtful,
@@ -258,7 +266,7 @@ fn refusal(ranks: &[Rank]) -> String {
     };
     format!(
         "the directory has files of different runs: {listed}{more}. Move each run's files to a \
-         directory of its own; --recover reads only the first of these runs"
+         directory of its own. With --recover, only the first of these runs is read"
     )
 }
 

@@ -20,13 +20,14 @@ const ASSUMED_LIFE: u64 = 600 * SECOND;
 const LATEST: u64 = 32_503_680_000 * SECOND;
 
 /// TAU drops `Starting Timestamp` from a rank where it equals rank 0's. `Timestamp` follows it closely.
-const KEYS: [&str; 6] = [
+const KEYS: [&str; 7] = [
     names::JOB,
     "Hostname",
     "pid",
     names::START_TIME,
     "Timestamp",
     "Ending Timestamp",
+    "Executable",
 ];
 
 /// Times are microseconds since 1970, by the clock of the process's host.
@@ -34,6 +35,7 @@ const KEYS: [&str; 6] = [
 pub(crate) struct Stamp {
     pub(super) job: Option<String>,
     pub(super) host: Option<String>,
+    pub(super) program: Option<String>,
     pub(super) pid: Option<u64>,
     pub(crate) started: Option<u64>,
     pub(super) ended: Option<u64>,
@@ -44,13 +46,14 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    fn of_values([job, host, pid, start, early, end]: [Option<String>; 6]) -> Self {
+    fn of_values([job, host, pid, start, early, end, program]: [Option<String>; 7]) -> Self {
         let number = |text: Option<String>| text?.trim().parse().ok();
         let time = |text| number(text).filter(|time| (1..LATEST).contains(time));
         let started = time(start).or(time(early));
         Self {
             job,
             host,
+            program,
             pid: number(pid),
             started,
             ended: time(end).filter(|&ended| Some(ended) >= started),
@@ -65,7 +68,7 @@ impl Stamp {
     /// Looks only for its few keys, as every file is surveyed before any is read. A file that
     /// cannot be read says nothing here, and is reported in its turn.
     pub(super) fn of_file(path: &Path) -> Self {
-        static FINDERS: LazyLock<[Finder; 6]> = LazyLock::new(|| {
+        static FINDERS: LazyLock<[Finder; 7]> = LazyLock::new(|| {
             KEYS.map(|key| Finder::new(&format!("<name>{key}</name>")).into_owned())
         });
         let Some(head) = metadata_part(path) else {

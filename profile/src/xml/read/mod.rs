@@ -117,7 +117,7 @@ impl XmlReader {
             }
             // With many roots, a cut between two of them leaves no other trace.
             if parsed.head.is_unified && !parsed.head.is_ours && !self.ranks.contains(&0) {
-                let cause = "the file is cut short: rank 0, which TAU writes last, is missing";
+                let cause = "the file is cut short: rank 0, which TAU writes last, is missing, and the last rank may lack threads";
                 parsed.damaged_tail.get_or_insert(at_end(cause.into()));
             }
         }

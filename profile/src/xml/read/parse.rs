@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::cursor::{CUT_SHORT, Cursor, ROOT, Tag, fault_at};
 use super::ids::{Ids, Names};
 use super::pieces::{Span, newlines};
-use super::rows::{self, Scope};
+use super::rows::{self, Remarks, Scope};
 use crate::error::{Fault, check_version};
 use crate::input::decode::text_of;
-use crate::{ThreadId, ThreadProfile, limits};
+use crate::{ThreadId, ThreadProfile, limits, names};
 
 /// What the head of the file says about all that follows.
 #[derive(Clone, Default)]
@@ -24,7 +24,27 @@ pub(super) struct Head {
 struct OpenThread {
     profile: ThreadProfile,
     ids: Ids,
-    has_rows: bool,
+    /// Present once it has rows.
+    remarks: Option<Remarks>,
+}
+
+impl OpenThread {
+    fn close(mut self) -> ThreadProfile {
+        let Some(remarks) = self.remarks else {
+            return self.profile;
+        };
+        let metadata = &mut self.profile.metadata;
+        if let Some(name) = remarks.name.filter(|name| name != "final") {
+            let reason = format!("the file ends with the snapshot {name:?}, before the final one");
+            metadata.push((names::INCOMPLETE.to_owned(), reason));
+        }
+        if remarks.has_dropped_rows {
+            let note =
+                "the file has two rows for some names; as in ParaProf, only the later counts";
+            metadata.push((format!("{}of rows", names::NOTE), note.to_owned()));
+        }
+        self.profile
+    }
 }
 
 pub(super) struct Parsed {
@@ -156,7 +176,7 @@ impl Parser<'_> {
                 ..ThreadProfile::default()
             },
             ids: Ids::default(),
-            has_rows: false,
+            remarks: None,
         });
         if thread.profile.id != id {
             return Err(self.cursor.fault("two threads have the same id"));
@@ -181,13 +201,13 @@ impl Parser<'_> {
             definitions: &self.head.names.definitions(),
         };
         let replaced = thread.profile.values.len();
-        rows::read(&mut self.cursor, scope, &mut thread.profile)?;
+        thread.remarks = Some(rows::read(&mut self.cursor, scope, &mut thread.profile)?);
         // A row without values takes few bytes here, and room for every metric in memory.
         self.values = self.values - replaced + thread.profile.values.len();
         limits::RANK_ROWS
             .check(self.values)
             .map_err(|cause| self.cursor.fault(cause))?;
-        (thread.has_rows, self.has_rows) = (true, true);
+        self.has_rows = true;
         self.head.names.metrics_fixed = true;
         Ok(())
     }
@@ -208,10 +228,10 @@ impl Parser<'_> {
     fn close_threads(&mut self) -> Result<Vec<ThreadProfile>, Fault> {
         let mut threads = Vec::with_capacity(self.open.len());
         for (key, thread) in std::mem::take(&mut self.open) {
-            if self.has_rows && !thread.has_rows {
+            if self.has_rows && thread.remarks.is_none() {
                 return Err(self.cursor.fault(format!("thread {key} has no <profile>")));
             }
-            threads.push(thread.profile);
+            threads.push(thread.close());
         }
         threads.sort_by_key(|thread| thread.id);
         if let Some([twice, _]) = threads.array_windows().find(|[a, b]| a.id == b.id) {

@@ -57,16 +57,23 @@ impl Scope<'_> {
     }
 }
 
+/// What a `<profile>` says besides its numbers.
+pub(super) struct Remarks {
+    /// The name of the snapshot.
+    pub(super) name: Option<String>,
+    pub(super) has_dropped_rows: bool,
+}
+
 /// Replaces a thread's rows with those in the current element.
 pub(super) fn read(
     cursor: &mut Cursor,
     scope: Scope,
     thread: &mut ThreadProfile,
-) -> Result<(), Fault> {
+) -> Result<Remarks, Fault> {
     thread.timers.clear();
     thread.values.clear();
     thread.events.clear();
-    let mut call_data = None;
+    let (mut call_data, mut name) = (None, None);
     while let Some(tag) = cursor.child()? {
         match tag.name() {
             "interval_data" | "derivedinterval_data" => {
@@ -76,12 +83,23 @@ pub(super) fn read(
                 Table::read(cursor)?.timers(scope, &metrics, thread)?;
             }
             "atomic_data" | "derivedatomic_data" => Table::read(cursor)?.events(scope, thread)?,
+            "name" => name = Some(cursor.text()?.trim().to_owned()),
             "call_data" => call_data = Some(Table::read(cursor)?),
             _ => cursor.skip()?,
         }
     }
+    let rows = rows_with_data(thread);
     keep_last_rows(thread, scope.metrics());
-    call_data.map_or(Ok(()), |table| table.details(scope, &mut thread.timers))
+    let has_dropped_rows = rows_with_data(thread) < rows;
+    call_data.map_or(Ok(()), |table| table.details(scope, &mut thread.timers))?;
+    Ok(Remarks {
+        name,
+        has_dropped_rows,
+    })
+}
+
+fn rows_with_data(thread: &ThreadProfile) -> usize {
+    thread.timers.len() + thread.events.iter().filter(|row| row.count > 0.0).count()
 }
 
 /// Puts rows in the order of the definitions. Of two for one name the later wins, as in ParaProf.
