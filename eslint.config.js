@@ -7,7 +7,7 @@ export default [
   { languageOptions: { globals: globals.browser }, rules: { eqeqeq: "error", "prefer-const": "error", "no-shadow": "error" } },
   { files: ["analyze/tests/**"], languageOptions: { globals: globals.node } },
   {
-    // The page's files are joined into one module by dropping the lines that start with `import`.
+    // The page's files are joined into one module by dropping their imports.
     files: ["analyze/page/**"],
     rules: {
       "no-restricted-syntax": [

@@ -43,7 +43,12 @@ function showTooltip(lines, x, y) {
 export function chart(label, height, draw) {
   const [canvas, cursor] = [element("canvas"), div("cursor")];
   const attributes = { class: "chart", tabindex: 0, role: "application", "aria-roledescription": "chart" };
-  const frame = element("div", { ...attributes, "aria-label": `${label}. The arrow keys read its values.` }, canvas, cursor);
+  const frame = element(
+    "div",
+    { ...attributes, "aria-label": `${label}. The arrow keys read its values.` },
+    canvas,
+    cursor,
+  );
   /** @type {Scene<Mark> | undefined} */
   let scene;
   /** @type {Mark | undefined} */
@@ -73,10 +78,19 @@ export function chart(label, height, draw) {
     frame.classList.toggle("active", Boolean(box && scene?.activate));
     if (mark === undefined || !box || !scene) return void fill(tooltip);
     current = mark;
-    Object.assign(cursor.style, { left: `${box.x}px`, top: `${box.y}px`, width: `${box.width}px`, height: `${box.height}px` });
+    Object.assign(cursor.style, {
+      left: `${box.x}px`,
+      top: `${box.y}px`,
+      width: `${box.width}px`,
+      height: `${box.height}px`,
+    });
     if (!pointer) cursor.scrollIntoView({ block: "nearest" });
     const { left, bottom } = cursor.getBoundingClientRect();
-    showTooltip(scene.describe(mark), pointer?.clientX ?? left + Math.min(box.width, 200), pointer?.clientY ?? bottom - 10);
+    showTooltip(
+      scene.describe(mark),
+      pointer?.clientX ?? left + Math.min(box.width, 200),
+      pointer?.clientY ?? bottom - 10,
+    );
   }
 
   const under = (/** @type {MouseEvent} */ event) => {
@@ -118,7 +132,8 @@ export function cells(area, columns, rows = 1) {
   return {
     first: inside(0, 0),
     at: (x, y) => inside(Math.floor((x - area.x) / width), Math.floor((y - area.y) / height)),
-    box: ([column, row]) => inside(column, row) && { x: area.x + column * width, y: area.y + row * height, width, height },
+    box: ([column, row]) =>
+      inside(column, row) && { x: area.x + column * width, y: area.y + row * height, width, height },
     step: ([column, row], key) => {
       const across = { ArrowLeft: column - 1, ArrowRight: column + 1, Home: 0, End: columns - 1 }[key];
       return inside(across ?? column, { ArrowUp: row - 1, ArrowDown: row + 1 }[key] ?? row);
@@ -136,7 +151,12 @@ export function paint(pen, colour, { x, y, width, height }) {
   const snap = (/** @type {number} */ place) => Math.round(place * devicePixelRatio) / devicePixelRatio;
   const least = 1 / devicePixelRatio;
   pen.fillStyle = colour;
-  pen.fillRect(snap(x), snap(y), Math.max(snap(x + width) - snap(x), least), Math.max(snap(y + height) - snap(y), least));
+  pen.fillRect(
+    snap(x),
+    snap(y),
+    Math.max(snap(x + width) - snap(x), least),
+    Math.max(snap(y + height) - snap(y), least),
+  );
 }
 
 /**

@@ -19,11 +19,16 @@ const figure = (title, ...children) => element("figure", {}, element("figcaption
  */
 function overRanks(entry, role, quantity) {
   const { axis, series: allSeries } = report.ranks;
-  const [spread, series, unit] = [entry.spreads[quantityAt(quantity)], allSeries[entry.id]?.[quantityAt(quantity)], quantityUnit(quantity)];
+  const [spread, series, unit] = [
+    entry.spreads[quantityAt(quantity)],
+    allSeries[entry.id]?.[quantityAt(quantity)],
+    quantityUnit(quantity),
+  ];
   const title = `By ${axis.noun}: ${quantityName(quantity)}`;
   if (!spread) return [figure(title, nothing("It has no value of this metric."))];
   const part = (/** @type {keyof SPREAD} */ name) => format(spread[SPREAD[name]], unit);
-  if (report.run.threads === 1) return [figure(`${part("mean")} ${quantityName(quantity)}`, nothing("With one thread there is no spread."))];
+  if (report.run.threads === 1)
+    return [figure(`${part("mean")} ${quantityName(quantity)}`, nothing("With one thread there is no spread."))];
   const extremes = facts([
     ["min", part("min")],
     ["max", part("max")],
@@ -36,12 +41,17 @@ function overRanks(entry, role, quantity) {
     ["stddev", part("stddev")],
   ]);
   if (!series) {
-    const why = withoutRanks ?? "Only the largest timers have charts, to keep this file small. --under TIMER makes room.";
+    const why =
+      withoutRanks ?? "Only the largest timers have charts, to keep this file small. --under TIMER makes room.";
     return [figure(title, extremes, middle, nothing(why))];
   }
   return [
     figure(axis.width > 1 ? `${title}; min to max, and mean` : title, extremes, byRankChart(series, unit, role)),
-    figure(`Number of ${axis.noun}s with each value`, middle, histogramChart(series, unit, role, quantityName(quantity))),
+    figure(
+      `Number of ${axis.noun}s with each value`,
+      middle,
+      histogramChart(series, unit, role, quantityName(quantity)),
+    ),
   ];
 }
 
@@ -52,7 +62,10 @@ function overRanks(entry, role, quantity) {
 function callByCall({ calls, kind }, role) {
   if (kind === "sample") return null;
   if (!calls || calls.bars.length === 0) {
-    return figure("Single calls", nothing("Only rankprof's merged profiles hold the times of single calls: TAU_PROFILE_FORMAT=merged."));
+    return figure(
+      "Single calls",
+      nothing("Only rankprof's merged profiles hold the times of single calls: TAU_PROFILE_FORMAT=merged."),
+    );
   }
   const [min, max, , median, p99, bytes] = calls.figures;
   const times = facts(Object.entries({ min, median, p99, max }).map(([name, time]) => [name, format(time, "time")]));
@@ -81,7 +94,16 @@ export function details(selection, quantity) {
     /** @type {HTMLElement | null} */ (document.querySelector("main [tabindex]"))?.focus();
     select(null);
   });
-  const heading = div("details-heading", span(`swatch ${role}`), element("h2", {}, wholeName(name)), span("scope", scope(selection)), close);
-  const why = role === "sample" ? "Timers › Sampled lines has the spread of each of its lines." : "This has no values of its own.";
+  const heading = div(
+    "details-heading",
+    span(`swatch ${role}`),
+    element("h2", {}, wholeName(name)),
+    span("scope", scope(selection)),
+    close,
+  );
+  const why =
+    role === "sample"
+      ? "Timers › Sampled lines has the spread of each of its lines."
+      : "This has no values of its own.";
   return [heading, entry ? div("figures", ...overRanks(entry, role, quantity), callByCall(entry, role)) : nothing(why)];
 }

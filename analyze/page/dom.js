@@ -60,7 +60,8 @@ export const nothing = (why) => element("p", { class: "nothing" }, why);
  * @param {string} title
  * @param {Child[]} children
  */
-export const card = (title, ...children) => element("section", { class: "card" }, element("h2", {}, title), ...children);
+export const card = (title, ...children) =>
+  element("section", { class: "card" }, element("h2", {}, title), ...children);
 
 /** @param {string} colour */
 export function swatch(colour) {
@@ -85,6 +86,8 @@ export function facts(pairs) {
  * @param {() => void} resized
  */
 export function onResize(watched, resized) {
-  const observer = new ResizeObserver(() => (watched.isConnected ? requestAnimationFrame(resized) : observer.disconnect()));
+  const observer = new ResizeObserver(() =>
+    watched.isConnected ? requestAnimationFrame(resized) : observer.disconnect(),
+  );
   observer.observe(watched);
 }

@@ -18,7 +18,7 @@ const FRAME_HEIGHT = 22;
 /** A taller canvas is more than some browsers draw. Zooming in goes on from there. */
 const MOST_LEVELS = 150;
 const LEAST_WIDTH = 0.7;
-const ROLE_LABELS = { code: "program", mpi: "MPI", sample: "sampled" };
+const ROLE_LABELS = { code: "program", mpi: "MPI", sample: "sampled", sliver: "too thin to show" };
 
 /** The names down to the node that fills the width. @type {number[]} */
 let zoomPath = [];
@@ -30,6 +30,8 @@ let zoomPath = [];
 function layOut(zoomed, width) {
   /** @type {Frames} */
   const frames = new Map();
+  /** Frames too thin to draw, together. A gap would pass for their caller's own time. @type {import("./chart.js").Box[]} */
+  const slivers = [];
   const callers = ancestry(zoomed).slice(-MOST_LEVELS / 2);
   callers.forEach((node, level) => frames.set(node, { x: 0, y: level * FRAME_HEIGHT, width, height: FRAME_HEIGHT }));
   /** @type {[FlameNode, number, number][]} */
@@ -38,13 +40,17 @@ function layOut(zoomed, width) {
     let x = left;
     for (const child of level < MOST_LEVELS ? childrenOf(node) : []) {
       const box = { x, y: level * FRAME_HEIGHT, width: (width * child.weight) / zoomed.weight, height: FRAME_HEIGHT };
-      if (!(box.width >= LEAST_WIDTH)) break;
+      if (!(box.width >= LEAST_WIDTH)) {
+        const all = (width * node.children.reduce((sum, { weight }) => sum + weight, 0)) / zoomed.weight;
+        if (left + all - x >= LEAST_WIDTH) slivers.push({ ...box, width: left + all - x, height: FRAME_HEIGHT - 1 });
+        break;
+      }
       frames.set(child, box);
       pending.push([child, x, level + 1]);
       x += box.width;
     }
   }
-  return frames;
+  return { frames, slivers };
 }
 
 /**
@@ -56,7 +62,7 @@ function frameLabel(name, characters) {
   const fitted = fittedName(name, characters);
   if (fitted.length <= characters && !/\w…\w/.test(fitted)) return fitted;
   let bare = fittedName(name, Infinity).replace(/ \[[^\]]*\]/g, "");
-  for (let before = ""; before !== bare; ) [before, bare] = [bare, bare.replace(/<[^<>]*>|\([^()]*\)/g, "")];
+  for (let before = ""; before !== bare;) [before, bare] = [bare, bare.replace(/<[^<>]*>|\([^()]*\)/g, "")];
   return bare.length > characters ? bare.replace(/^.*::/, "") : bare || fitted;
 }
 
@@ -109,7 +115,9 @@ function frameLines(node, direction) {
   const max = values.max[node.row];
   return [
     fittedName(node.name, 200),
-    direction === "up" ? `${share}; ${inclusive} a rank` : `${share}; ${inclusive} a rank, of which ${exclusive} exclusive`,
+    direction === "up"
+      ? `${share}; ${inclusive} a rank`
+      : `${share}; ${inclusive} a rank, of which ${exclusive} exclusive`,
     report.run.ranks > 1 && typeof max === "number" && `max ${format(max, unit)} on rank ${values.worst[node.row]}`,
   ];
 }
@@ -129,8 +137,7 @@ export function flameView() {
   const top = treeTop(direction);
   let zoomed = follow(top, zoomPath);
   if (!(zoomed.weight > 0)) zoomed = top;
-  /** @type {Frames} */
-  let frames = new Map();
+  let { frames, slivers } = layOut(zoomed, 0);
 
   /** @param {FlameNode} node */
   function zoom(node) {
@@ -138,14 +145,17 @@ export function flameView() {
     redraw();
   }
   const height = (/** @type {number} */ width) => {
-    frames = layOut(zoomed, width);
-    return [...frames.values()].reduce((most, box) => Math.max(most, box.y), 0) + FRAME_HEIGHT;
+    ({ frames, slivers } = layOut(zoomed, width));
+    return [...frames.values(), ...slivers].reduce((most, box) => Math.max(most, box.y), 0) + FRAME_HEIGHT;
   };
   const { frame, redraw } = chart("Flame graph", height, (pen) => {
+    const grey = themed("label-soft");
+    for (const box of slivers) paint(pen, grey, box);
     drawFrames(pen, frames, zoomed);
     return {
       first: zoomed === top ? top.children[0] : zoomed,
-      at: (x, y) => [...frames].find(([, box]) => x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + box.height)?.[0],
+      at: (x, y) =>
+        [...frames].find(([, box]) => x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + box.height)?.[0],
       box: (node) => frames.get(node),
       step: (from, key) => neighbour(frames, from, key),
       describe: (node) => frameLines(node, direction),
@@ -158,9 +168,14 @@ export function flameView() {
   frame.addEventListener("keydown", ({ key }) => key === "Backspace" && zoom(top));
 
   const roles = new Set(treeColumns().name.map((name) => report.names.roles[name]));
-  const shown = Object.entries(ROLE_LABELS).filter(([role]) => roles.has(/** @type {import("./data.js").Role} */ (role)));
+  const shown = Object.entries(ROLE_LABELS).filter(
+    ([role]) => role === "sliver" || roles.has(/** @type {import("./data.js").Role} */ (role)),
+  );
   const legend = span("count", ...shown.flatMap(([role, label]) => [span(`swatch soft ${role}`), label]));
-  const what = direction === "up" ? `exclusive ${metric().name}, with callers below` : `inclusive ${metric().name}, with callees below`;
+  const what =
+    direction === "up"
+      ? `exclusive ${metric().name}, with callers below`
+      : `inclusive ${metric().name}, with callees below`;
   const remark = note(`Width is ${what}${treeShareOf()}. Click a frame to zoom in. ${treeRemarks(direction)}`);
   return {
     tools: [searchBox(), ...switches, button("Zoom out", () => zoom(top)), legend],

@@ -57,7 +57,8 @@ export function formatTick(value, unit) {
  * @param {number | null | undefined} part
  * @param {number | null} whole
  */
-export const percentage = (part, whole) => (part === null || part === undefined || !whole ? null : (100 * part) / whole);
+export const percentage = (part, whole) =>
+  part === null || part === undefined || !whole ? null : (100 * part) / whole;
 
 /**
  * @param {number} number

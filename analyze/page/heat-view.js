@@ -47,7 +47,10 @@ function heatChart(rows, highest) {
   const fraction = (/** @type {number} */ value, /** @type {number} */ mean) =>
     heat.colouring === "value" ? value / highest : 0.5 + (mean ? value / mean - 1 : 0) / (2 * FULL_DEVIATION);
   return chart("Heat map", rows.length * HEAT_ROW_HEIGHT + 56, (pen, width) => {
-    const left = Math.min(width * 0.3, 16 + 7.3 * Math.max(...rows.map(({ entry }) => fittedName(entry.name, 48).length)));
+    const left = Math.min(
+      width * 0.3,
+      16 + 7.3 * Math.max(...rows.map(({ entry }) => fittedName(entry.name, 48).length)),
+    );
     const area = { x: left, y: 20, width: width - left - 72, height: rows.length * HEAT_ROW_HEIGHT };
     const [scene, ticks] = [cells(area, binCount(axis), rows.length), rankTicks(axis, area.width)];
     bottomAxis(pen, area, ticks, rankTitle(axis));
@@ -61,7 +64,12 @@ function heatChart(rows, highest) {
         const box = scene.box([bin, row]);
         if (!box) return;
         if (value === null) paint(pen, line, { ...box, y: box.y + box.height / 2 - 1, height: 1 });
-        else paint(pen, colour(fraction(telling(value, series.min[bin] ?? value, mean), mean)), { ...box, width: box.width - (box.width > 12 ? 1 : 0), height: box.height - 1 });
+        else
+          paint(pen, colour(fraction(telling(value, series.min[bin] ?? value, mean), mean)), {
+            ...box,
+            width: box.width - (box.width > 12 ? 1 : 0),
+            height: box.height - 1,
+          });
       });
       const middle = area.y + (row + 0.5) * HEAT_ROW_HEIGHT;
       pen.fillStyle = ink;
@@ -71,7 +79,10 @@ function heatChart(rows, highest) {
     return {
       ...scene,
       first: [largestAt(rows[0].series.max), 0],
-      describe: ([bin, row]) => [fittedName(rows[row].entry.name, 200), ...binLines(rows[row].series, bin, quantityUnit())],
+      describe: ([bin, row]) => [
+        fittedName(rows[row].entry.name, 200),
+        ...binLines(rows[row].series, bin, quantityUnit()),
+      ],
       activate: ([, row]) => select({ name: rows[row].entry.name, entry: rows[row].entry }),
     };
   }).frame;
@@ -90,10 +101,16 @@ export function heatView() {
     const highest = Math.max(...rows.map(({ series }) => series.range[1]));
     const limit = `${100 * FULL_DEVIATION}%`;
     const values = [0, highest / 2, highest].map((value) => format(value, quantityUnit()));
-    fill(legend, heat.colouring === "value" ? scaleLegend("sequential", "", values) : scaleLegend("diverging", "", [`−${limit}`, "mean", `+${limit}`]));
+    fill(
+      legend,
+      heat.colouring === "value"
+        ? scaleLegend("sequential", "", values)
+        : scaleLegend("diverging", "", [`−${limit}`, "mean", `+${limit}`]),
+    );
     const remarks = [
       `Timers by their largest ${quantityName()}${all.length > rows.length ? `: the first ${rows.length} of ${all.length}; search for others` : ""}.`,
-      axis.width > 1 && `A cell has the largest value of its ${axis.width} ${axis.noun}s${heat.colouring === "value" ? "" : ", or the smallest if that stands out"}.`,
+      axis.width > 1 &&
+        `A cell has the largest value of its ${axis.width} ${axis.noun}s${heat.colouring === "value" ? "" : ", or the smallest if that stands out"}.`,
       rows.some(({ series }) => series.max.includes(null)) && "A line marks where there is no value.",
     ];
     fill(body, note(remarks.filter(Boolean).join(" ")), div("flame", heatChart(rows, highest)));

@@ -45,13 +45,27 @@ const toolbar = div("toolbar");
 const main = element("main", { role: "tabpanel" });
 const panel = element("aside", { "aria-label": "Details" });
 const tabs = VIEWS.map(([id, title]) => button(title, () => goTo(id), { role: "tab", id: `tab-${id}` }));
-const metricSwitch = element("select", { id: "metric" }, ...report.run.metrics.map(({ name }) => element("option", {}, name)));
-const help = element("dialog", { "aria-label": "Keys" }, element("h2", {}, "Keys"), facts(KEYS), button("Close", () => help.close()));
+const metricSwitch = element(
+  "select",
+  { id: "metric" },
+  ...report.run.metrics.map(({ name }) => element("option", {}, name)),
+);
+const help = element(
+  "dialog",
+  { "aria-label": "Keys" },
+  element("h2", {}, "Keys"),
+  facts(KEYS),
+  button("Close", () => help.close()),
+);
 /** @type {import("./dom.js").View | undefined} */
 let view;
 let shownView = -1;
 
-const chosenView = () => Math.max(VIEWS.findIndex(([id]) => `#${id}` === location.hash), 0);
+const chosenView = () =>
+  Math.max(
+    VIEWS.findIndex(([id]) => `#${id}` === location.hash),
+    0,
+  );
 
 function showDetails() {
   fill(panel, ...(view?.details && state.selection ? details(state.selection, view.details) : []));
@@ -60,7 +74,9 @@ function showDetails() {
 function showView() {
   const [focused, before] = [document.activeElement, shownView];
   shownView = chosenView();
-  tabs.forEach((tab, at) => Object.assign(tab, { ariaSelected: String(at === shownView), tabIndex: at === shownView ? 0 : -1 }));
+  tabs.forEach((tab, at) =>
+    Object.assign(tab, { ariaSelected: String(at === shownView), tabIndex: at === shownView ? 0 : -1 }),
+  );
   main.setAttribute("aria-labelledby", tabs[shownView].id);
   view = undefined;
   view = VIEWS[shownView][2]();
@@ -134,9 +150,20 @@ function header() {
   list.addEventListener("keydown", pressTab);
   metricSwitch.selectedIndex = state.metric;
   metricSwitch.addEventListener("change", () => setMetric(metricSwitch.selectedIndex));
-  const switches = div("switches", element("label", {}, "Metric", metricSwitch), button("Theme", switchTheme), button("Keys", () => help.showModal()));
+  const switches = div(
+    "switches",
+    element("label", {}, "Metric", metricSwitch),
+    button("Theme", switchTheme),
+    button("Keys", () => help.showModal()),
+  );
   const title = div("title", span("brand", "rankprof"), element("h1", { title: command }, command));
-  return element("header", {}, title, facts(others.map(([label, value]) => [label, withMicro(value)])), element("nav", {}, list, switches));
+  return element(
+    "header",
+    {},
+    title,
+    facts(others.map(([label, value]) => [label, withMicro(value)])),
+    element("nav", {}, list, switches),
+  );
 }
 
 fill(document.body, header(), toolbar, main, panel, tooltip, help);

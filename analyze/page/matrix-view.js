@@ -31,7 +31,8 @@ function matrixScale() {
   const isLog = high > 100 * low;
   const labels = (isLog ? [low, Math.sqrt(low * high), high] : [0, high / 2, high]).map((value) => format(value, unit));
   return {
-    fraction: (/** @type {number[]} */ cell) => (isLog ? Math.log(measure(cell) / low) / Math.log(high / low) : measure(cell) / high),
+    fraction: (/** @type {number[]} */ cell) =>
+      isLog ? Math.log(measure(cell) / low) / Math.log(high / low) : measure(cell) / high,
     legend: scaleLegend("sequential", isLog ? `${title}, log scale` : title, labels),
   };
 }
@@ -58,7 +59,8 @@ function matrixChart(fraction) {
   const { axis, cells: filled } = report.ranks.matrix;
   const [bins, colour] = [binCount(axis), colourScale("sequential")];
   const byPlace = new Map(filled.map((cell) => [cell[0] * bins + cell[1], cell]));
-  const side = (/** @type {number} */ width) => Math.min(width - 80, Math.max(innerHeight - 290, 300), 120 * bins + 120);
+  const side = (/** @type {number} */ width) =>
+    Math.min(width - 80, Math.max(innerHeight - 290, 300), 120 * bins + 120);
   return chart(
     "Communication matrix",
     (width) => side(width) + 42,
@@ -76,19 +78,27 @@ function matrixChart(fraction) {
       pen.rotate(-Math.PI / 2);
       axisText(pen, "sending rank", -area.y - area.height / 2, area.x - 22 - 7 * String(axis.length).length, "center");
       const [row, column] = filled.reduce((a, b) => (fraction(b) > fraction(a) ? b : a));
-      return { ...scene, first: [column, row], describe: ([to, from]) => cellLines(to, from, byPlace.get(from * bins + to)) };
+      return {
+        ...scene,
+        first: [column, row],
+        describe: ([to, from]) => cellLines(to, from, byPlace.get(from * bins + to)),
+      };
     },
   ).frame;
 }
 
 function heaviestPairs() {
   const { axis, cells: filled } = report.ranks.matrix;
-  const pairs = filled.map(([row, column, messages, bytes, ...heaviest]) => (axis.width > 1 ? heaviest : [row, column, bytes, messages]));
+  const pairs = filled.map(([row, column, messages, bytes, ...heaviest]) =>
+    axis.width > 1 ? heaviest : [row, column, bytes, messages],
+  );
   const units = /** @type {const} */ (["id", "id", "bytes", "count"]);
   const listed = pairs.sort((a, b) => b[2] - a[2]).slice(0, LISTED_PAIRS);
   return tableCard({
     title: axis.width > 1 ? "The heaviest pairs, at most one from each cell" : "The heaviest pairs",
-    columns: ["sender", "receiver", "bytes", "messages"].slice(0, listed[0].length).map((title) => ({ title, numeric: true })),
+    columns: ["sender", "receiver", "bytes", "messages"]
+      .slice(0, listed[0].length)
+      .map((title) => ({ title, numeric: true })),
     rows: listed.map((pair) => pair.map((value, at) => [format(value, units[at]), value])),
     footnote: pairs.length > listed.length ? "analyze view --show matrix --all has every pair." : null,
   });
@@ -101,10 +111,20 @@ export function matrixView() {
     const none = "The profile has no messages between pairs of ranks. TAU_COMM_MATRIX=1 records them.";
     return { tools: [], body: nothing(withoutRanks ?? (report.run.isSubtree ? WHOLE_RUN_ONLY : none)) };
   }
-  const measures = /** @type {(keyof MEASURES)[]} */ (Object.keys(MEASURES)).filter((key) => key !== "heaviest" || axis.width > 1);
+  const measures = /** @type {(keyof MEASURES)[]} */ (Object.keys(MEASURES)).filter(
+    (key) => key !== "heaviest" || axis.width > 1,
+  );
   const { fraction, legend } = matrixScale();
   return {
-    tools: [choice("Measure", matrixChoice, "measure", measures.map((key) => [key, MEASURES[key][0]])), div("count", legend)],
+    tools: [
+      choice(
+        "Measure",
+        matrixChoice,
+        "measure",
+        measures.map((key) => [key, MEASURES[key][0]]),
+      ),
+      div("count", legend),
+    ],
     body: div("cards beside", card("Messages, puts and gets between ranks", matrixChart(fraction)), heaviestPairs()),
   };
 }

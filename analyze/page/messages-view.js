@@ -39,7 +39,11 @@ function sizesCard(part) {
     ticks: () => classes.map(({ from }, at) => [at / classes.length, powerOfTwo(from)]),
     describe(at) {
       const { from, to, messages, bytes } = classes[at];
-      return [from === to ? powerOfTwo(from) : `from ${powerOfTwo(from)} to under ${powerOfTwo(to + 1)}`, `messages: ${format(messages, "count")}`, `bytes: ${format(bytes, "bytes")}`];
+      return [
+        from === to ? powerOfTwo(from) : `from ${powerOfTwo(from)} to under ${powerOfTwo(to + 1)}`,
+        `messages: ${format(messages, "count")}`,
+        `bytes: ${format(bytes, "bytes")}`,
+      ];
     },
   });
   return card(label, drawn);
@@ -50,5 +54,8 @@ export function messagesView() {
   if (report.run.isSubtree) return { tools: [], body: nothing(WHOLE_RUN_ONLY) };
   const { messages, sizes, collectives, callSites } = report.tables;
   const charts = report.ranks.sizes.length > 0 && div("halves", sizesCard("messages"), sizesCard("bytes"));
-  return { tools: [], body: div("cards", charts, ...[messages, sizes, collectives, callSites].map((table) => tableCard(table))) };
+  return {
+    tools: [],
+    body: div("cards", charts, ...[messages, sizes, collectives, callSites].map((table) => tableCard(table))),
+  };
 }

@@ -11,5 +11,9 @@ export function metadataView() {
   const body = div("cards long");
   const search = () => void fill(body, ...[metadata, events].map((table) => tableCard(table, searchTest())));
   search();
-  return { tools: [searchBox(), span("count", `From ${report.run.input}, by rankprof ${report.run.version}`)], body, search };
+  return {
+    tools: [searchBox(), span("count", `From ${report.run.input}, by rankprof ${report.run.version}`)],
+    body,
+    search,
+  };
 }

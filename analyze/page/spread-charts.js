@@ -69,7 +69,16 @@ export function byRankChart(series, unit, role) {
  * @param {(pixels: number) => [number, string][]} options.ticks
  * @param {(bar: number) => string[]} options.describe
  */
-export function barChart({ title, label = title, values, unit = "count", role, height = SPREAD_HEIGHT, ticks, describe }) {
+export function barChart({
+  title,
+  label = title,
+  values,
+  unit = "count",
+  role,
+  height = SPREAD_HEIGHT,
+  ticks,
+  describe,
+}) {
   return chart(label, height, (pen, width) => {
     const area = plotArea(width, height);
     const y = valueAxis(pen, area, values, unit);
@@ -96,7 +105,10 @@ function linearTicks(low, high, unit, pixels) {
   const step = roundStep(least);
   const first = Math.ceil(low / step);
   const values = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step);
-  return (values.length > 1 ? values : [low, high]).map((value) => [(value - low) / (high - low), formatTick(value, unit)]);
+  return (values.length > 1 ? values : [low, high]).map((value) => [
+    (value - low) / (high - low),
+    formatTick(value, unit),
+  ]);
 }
 
 /**
@@ -112,7 +124,10 @@ export function histogramChart({ range: [low, high], bars }, unit, role, title) 
     values: bars,
     role,
     ticks: (pixels) => linearTicks(low, high, unit, pixels),
-    describe: (bar) => [high === low ? edge(0) : `${edge(bar)} to ${edge(bar + 1)}`, counted(bars[bar], report.ranks.axis.noun)],
+    describe: (bar) => [
+      high === low ? edge(0) : `${edge(bar)} to ${edge(bar + 1)}`,
+      counted(bars[bar], report.ranks.axis.noun),
+    ],
   });
 }
 
@@ -130,7 +145,14 @@ export function callsChart({ from, to, bars, count }, role) {
     title: "wall time of one call, log scale",
     values: bars,
     role,
-    ticks: () => (inside.length > 1 ? inside : [from, to]).map((time) => [Math.log10(time / from) / decades, formatTick(time, "time")]),
-    describe: (bar) => [`${edge(bar)} to ${edge(bar + 1)}`, `${counted(bars[bar], "call")}, ${format((100 * bars[bar]) / count, "percent")}`],
+    ticks: () =>
+      (inside.length > 1 ? inside : [from, to]).map((time) => [
+        Math.log10(time / from) / decades,
+        formatTick(time, "time"),
+      ]),
+    describe: (bar) => [
+      `${edge(bar)} to ${edge(bar + 1)}`,
+      `${counted(bars[bar], "call")}, ${format((100 * bars[bar]) / count, "percent")}`,
+    ],
   });
 }

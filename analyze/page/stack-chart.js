@@ -56,7 +56,9 @@ export function stackCard() {
     const outsideMpi = columns.map((column) => column && sumOf(column.values.filter((_, at) => !layers[at].mpi)));
     return { ...cells(area, columns.length), first: [largestAt(outsideMpi), 0], describe: ([bin]) => describe(bin) };
   });
-  const items = layers.map(({ name }, at) => element("li", { title: wholeName(name) }, swatch(colours[at]), span("", fittedName(name, 38))));
+  const items = layers.map(({ name }, at) =>
+    element("li", { title: wholeName(name) }, swatch(colours[at]), span("", fittedName(name, 38))),
+  );
   const remarks = [
     axis.width > 1 && `Each column is the ${axis.noun} of its bin that has most outside MPI.`,
     axis.noun === "rank" && report.run.threads > report.run.ranks && "A rank is shown by its slowest thread.",

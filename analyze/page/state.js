@@ -53,7 +53,8 @@ export function quantityAt(quantity = state.quantity) {
 
 export const quantityUnit = (quantity = state.quantity) => (quantity === "calls" ? "count" : metric().unit);
 
-export const quantityName = (quantity = state.quantity) => (quantity === "calls" ? "calls" : `${quantity} ${metric().name}`);
+export const quantityName = (quantity = state.quantity) =>
+  quantity === "calls" ? "calls" : `${quantity} ${metric().name}`;
 
 /** Whether a text has the search in it, in any case. */
 export function searchTest() {

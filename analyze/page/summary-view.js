@@ -29,12 +29,25 @@ function topTimersCard() {
   const highest = Math.max(...top.map((entry) => part(entry, "max")));
   const lines = top.flatMap((entry) => {
     const range = div(`range ${report.names.roles[entry.name]}`);
-    for (const name of /** @type {const} */ (["min", "mean", "max"])) range.style.setProperty(`--${name}`, `${(100 * part(entry, name)) / highest}%`);
+    for (const name of /** @type {const} */ (["min", "mean", "max"]))
+      range.style.setProperty(`--${name}`, `${(100 * part(entry, name)) / highest}%`);
     range.title = `${format(part(entry, "min"), unit)} to ${format(part(entry, "max"), unit)}`;
-    const link = button(fittedName(entry.name, 48), () => openTimer(entry), { class: "link", title: wholeName(entry.name) });
-    return [link, range, span("number", format(part(entry, "mean"), unit)), span("number", format(percentage(part(entry, "total"), whole), "percent"))];
+    const link = button(fittedName(entry.name, 48), () => openTimer(entry), {
+      class: "link",
+      title: wholeName(entry.name),
+    });
+    return [
+      link,
+      range,
+      span("number", format(part(entry, "mean"), unit)),
+      span("number", format(percentage(part(entry, "total"), whole), "percent")),
+    ];
   });
-  return card(title, div("top-timers", ...lines), report.run.threads > 1 && note(`The bar is the mean, and the line goes from min to max${report.run.over}.`));
+  return card(
+    title,
+    div("top-timers", ...lines),
+    report.run.threads > 1 && note(`The bar is the mean, and the line goes from min to max${report.run.over}.`),
+  );
 }
 
 /** @returns {import("./dom.js").View} */

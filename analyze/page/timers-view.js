@@ -4,7 +4,17 @@ import { SPREAD, report } from "./data.js";
 import { div, note, span } from "./dom.js";
 import { capitalised, counted, percentage } from "./format.js";
 import { Grid } from "./grid.js";
-import { isSearching, metric, nameTest, quantityAt, quantityName, quantityUnit, searchTest, select, state } from "./state.js";
+import {
+  isSearching,
+  metric,
+  nameTest,
+  quantityAt,
+  quantityName,
+  quantityUnit,
+  searchTest,
+  select,
+  state,
+} from "./state.js";
 
 /** @typedef {import("./data.js").Entry} Entry */
 
@@ -16,27 +26,52 @@ const listing = { kind: "timer" };
  * @param {Entry} entry
  * @param {keyof SPREAD} part
  */
-export const spreadPart = (entry, part, quantity = state.quantity) => entry.spreads[quantityAt(quantity)]?.[SPREAD[part]];
+export const spreadPart = (entry, part, quantity = state.quantity) =>
+  entry.spreads[quantityAt(quantity)]?.[SPREAD[part]];
 
 /** @param {Entry[]} entries */
 function timerColumns(entries) {
   const { ranks, threads, population } = report.run;
   const unit = quantityUnit();
-  const whole = state.quantity === "calls" ? entries.reduce((sum, entry) => sum + (spreadPart(entry, "total") ?? 0), 0) : metric().whole;
+  const whole =
+    state.quantity === "calls"
+      ? entries.reduce((sum, entry) => sum + (spreadPart(entry, "total") ?? 0), 0)
+      : metric().whole;
   /** @type {import("./grid.js").Column<Entry>[]} */
   const columns = [
-    { title: "share", help: "Its sum over ranks, against the whole", unit: "percent", value: (entry) => percentage(spreadPart(entry, "total"), whole) },
+    {
+      title: "share",
+      help: "Its sum over ranks, against the whole",
+      unit: "percent",
+      value: (entry) => percentage(spreadPart(entry, "total"), whole),
+    },
   ];
   if (threads > 1) {
     for (const part of /** @type {const} */ (["min", "max", "mean", "median", "stddev"])) {
-      columns.push({ title: part, help: `The ${part} of ${quantityName()} over ${population}`, unit, value: (entry) => spreadPart(entry, part) });
+      columns.push({
+        title: part,
+        help: `The ${part} of ${quantityName()} over ${population}`,
+        unit,
+        value: (entry) => spreadPart(entry, part),
+      });
     }
   }
-  if (ranks > 1) columns.push({ title: "worst", help: "The rank that has the maximum", unit: "id", value: (entry) => spreadPart(entry, "worst") });
+  if (ranks > 1)
+    columns.push({
+      title: "worst",
+      help: "The rank that has the maximum",
+      unit: "id",
+      value: (entry) => spreadPart(entry, "worst"),
+    });
   for (const quantity of /** @type {const} */ (["exclusive", "inclusive", "calls"])) {
     if (quantity === state.quantity && threads > 1) continue;
     const value = (/** @type {Entry} */ entry) => spreadPart(entry, "mean", quantity);
-    columns.push({ title: quantity, help: `The mean over ${population}`, unit: quantity === "calls" ? "count" : metric().unit, value });
+    columns.push({
+      title: quantity,
+      help: `The mean over ${population}`,
+      unit: quantity === "calls" ? "count" : metric().unit,
+      value,
+    });
   }
   if (entries.some(({ ran }) => ran !== (population === "ranks" ? ranks : threads))) {
     columns.push({ title: population, help: `How many ${population} ran it`, unit: "count", value: ({ ran }) => ran });
@@ -71,8 +106,17 @@ export function timersView() {
   const shareOf = state.quantity === "calls" ? "; share of all calls" : report.run.shareOf;
   const omitted = leftOut > 0 ? ` The smallest ${leftOut} are left out; --format csv has all.` : "";
   return {
-    tools: [searchBox(), all.some(({ kind }) => kind === "sample") && choice("Kind", listing, "kind", kinds), quantityChoice(), count],
-    body: div("fixed", note(`${capitalised(noun)}s by ${quantityName()}${report.run.over}${shareOf}.${omitted}`), grid.element),
+    tools: [
+      searchBox(),
+      all.some(({ kind }) => kind === "sample") && choice("Kind", listing, "kind", kinds),
+      quantityChoice(),
+      count,
+    ],
+    body: div(
+      "fixed",
+      note(`${capitalised(noun)}s by ${quantityName()}${report.run.over}${shareOf}.${omitted}`),
+      grid.element,
+    ),
     search: () => grid.refresh(),
     focus() {
       if (isSearching()) grid.moveTo(() => true);

@@ -19,7 +19,10 @@ export function treeSwitches(directions) {
     ["samples", "Samples"],
   ];
   const offered = directions.filter(([direction]) => direction !== "joined" || treeColumns().isCut);
-  return [hasTimers && hasSamples && choice("Source", state, "source", sources), choice("Direction", state, "direction", offered)];
+  return [
+    hasTimers && hasSamples && choice("Source", state, "source", sources),
+    choice("Direction", state, "direction", offered),
+  ];
 }
 
 /** Why there is no tree to show, if so. */
@@ -27,7 +30,9 @@ export function withoutTree() {
   if (treeColumns().up.length === 0) {
     return "The profile has no call paths. TAU_CALLPATH=1 records them, and TAU_CALLPATH_DEPTH sets their length.";
   }
-  return treeValues().inclusive.some(Boolean) ? null : `Nothing here has a value of ${metric().name}. Choose another metric.`;
+  return treeValues().inclusive.some(Boolean)
+    ? null
+    : `Nothing here has a value of ${metric().name}. Choose another metric.`;
 }
 
 /** @param {typeof state.direction} direction */
@@ -36,7 +41,8 @@ export function treeRemarks(direction) {
   const cut = {
     down: "The call paths hold only their last frames, so every caller is a root.",
     up: "The call paths hold only their last frames, so the callers stop there.",
-    joined: "Estimate: the call paths hold only their last frames, and are joined as if a timer's callees did not depend on its caller. Parts under 0.01% are left out.",
+    joined:
+      "Estimate: the call paths hold only their last frames, and are joined as if a timer's callees did not depend on its caller. Parts under 0.01% are left out.",
   };
   const remarks = [
     isCut && `${cut[direction]} A larger TAU_CALLPATH_DEPTH keeps them whole.`,

@@ -30,7 +30,17 @@ export const treeValues = () => treeColumns().metrics[state.metric];
  */
 function addNode(parent, name, inclusive, exclusive, row = -1) {
   /** @type {TreeNode} */
-  const node = { name, parent, depth: parent ? parent.depth + 1 : -1, row, inclusive, exclusive, weight: 0, children: [], isOpen: false };
+  const node = {
+    name,
+    parent,
+    depth: parent ? parent.depth + 1 : -1,
+    row,
+    inclusive,
+    exclusive,
+    weight: 0,
+    children: [],
+    isOpen: false,
+  };
   parent?.children.push(node);
   return node;
 }
@@ -49,7 +59,10 @@ export function descendants(top) {
 function weighed(top) {
   for (const node of descendants(top).reverse()) {
     node.children.sort((a, b) => b.weight - a.weight);
-    node.weight = Math.max(node.inclusive ?? 0, node.children.reduce((sum, child) => sum + child.weight, 0));
+    node.weight = Math.max(
+      node.inclusive ?? 0,
+      node.children.reduce((sum, child) => sum + child.weight, 0),
+    );
   }
   return top;
 }
@@ -59,7 +72,9 @@ function topDown() {
   const top = addNode(null, -1, null, null);
   /** @type {TreeNode[]} */
   const nodes = [];
-  up.forEach((back, row) => nodes.push(addNode(back ? nodes[row - back] : top, name[row], inclusive[row], exclusive[row], row)));
+  up.forEach((back, row) =>
+    nodes.push(addNode(back ? nodes[row - back] : top, name[row], inclusive[row], exclusive[row], row)),
+  );
   return weighed(top);
 }
 
@@ -100,7 +115,11 @@ export function ancestry(node) {
 function join(base, joinedBase, least) {
   const nodes = base.children.filter(isFrame).flatMap(descendants);
   const overlap = nodes.reduce((most, node) => Math.max(most, node.depth - base.depth - 1), 1);
-  const endOf = (/** @type {TreeNode} */ node) => ancestry(node).slice(-overlap).map(({ name }) => name).join();
+  const endOf = (/** @type {TreeNode} */ node) =>
+    ancestry(node)
+      .slice(-overlap)
+      .map(({ name }) => name)
+      .join();
   /** @type {Map<string, {start?: TreeNode, total: number}>} */
   const ends = new Map();
   for (const node of nodes) {
@@ -119,7 +138,9 @@ function join(base, joinedBase, least) {
     const end = node.depth - base.depth >= overlap && isCalled(node) ? ends.get(key) : undefined;
     const [next, share] = end?.start ? [end.start, inclusive / end.total] : [node, scale];
     // Callees that the proportion overrates must still fit under their caller.
-    const callees = next.children.filter((child) => child.name !== node.name).reduce((sum, child) => sum + (child.inclusive ?? 0), 0);
+    const callees = next.children
+      .filter((child) => child.name !== node.name)
+      .reduce((sum, child) => sum + (child.inclusive ?? 0), 0);
     const fitting = Math.min(share, inclusive / callees);
     for (const child of next.children) pending.push([child, made, fitting, [...seen, key]]);
   }
@@ -158,7 +179,10 @@ function bottomUp(top) {
   const roots = new Set(bases(top).flatMap(realRoots));
   const owners = descendants(top).filter((node) => (node.exclusive ?? 0) > 0 && (isCalled(node) || roots.has(node)));
   const inverted = addNode(null, -1, null, null);
-  groupByName(inverted, owners.map((node) => [node, node.exclusive ?? 0]));
+  groupByName(
+    inverted,
+    owners.map((node) => [node, node.exclusive ?? 0]),
+  );
   inverted.weight = inverted.children.reduce((sum, child) => sum + child.weight, 0);
   return inverted;
 }
@@ -186,7 +210,8 @@ const madeTrees = new Map();
  */
 export function treeTop(direction) {
   const key = [state.source, state.metric, direction].join();
-  const top = madeTrees.get(key) ?? (direction === "down" ? topDown() : { up: bottomUp, joined }[direction](treeTop("down")));
+  const top =
+    madeTrees.get(key) ?? (direction === "down" ? topDown() : { up: bottomUp, joined }[direction](treeTop("down")));
   madeTrees.set(key, top);
   return top;
 }

@@ -6,7 +6,17 @@ import { counted, percentage } from "./format.js";
 import { Grid } from "./grid.js";
 import { isSearching, metric, nameTest, select, state } from "./state.js";
 import { perRank, treeRemarks, treeShareOf, treeSwitches, withoutTree } from "./tree-controls.js";
-import { ancestry, childrenOf, descendants, follow, hasChildren, selectionOf, treeColumns, treeTop, treeValues } from "./tree-model.js";
+import {
+  ancestry,
+  childrenOf,
+  descendants,
+  follow,
+  hasChildren,
+  selectionOf,
+  treeColumns,
+  treeTop,
+  treeValues,
+} from "./tree-model.js";
 
 /** @typedef {import("./tree-model.js").TreeNode} TreeNode */
 
@@ -21,7 +31,12 @@ function nodeColumns() {
   const [{ calls, ran }, values, { unit }] = [treeColumns(), treeValues(), metric()];
   const { ranks, threads, population } = report.run;
   /** @type {import("./grid.js").Column<TreeNode>} */
-  const share = { title: "share", help: "Its sum over ranks, against the whole", unit: "percent", value: (node) => percentage(node.inclusive, values.whole) };
+  const share = {
+    title: "share",
+    help: "Its sum over ranks, against the whole",
+    unit: "percent",
+    value: (node) => percentage(node.inclusive, values.whole),
+  };
   const ofRanks = (/** @type {string} */ title, /** @type {"inclusive" | "exclusive"} */ part) => ({
     title,
     help: "The sum over ranks, divided by the number of all ranks",
@@ -41,7 +56,15 @@ function nodeColumns() {
     [population, `How many ${population} it covers`, "count", ran, threads > 1],
   ];
   const shown = stored.filter(([, , , , isShown]) => isShown);
-  return [share, ...shown.map(([title, help, own, column]) => ({ title, help, unit: own, value: (/** @type {TreeNode} */ node) => column[node.row] }))];
+  return [
+    share,
+    ...shown.map(([title, help, own, column]) => ({
+      title,
+      help,
+      unit: own,
+      value: (/** @type {TreeNode} */ node) => column[node.row],
+    })),
+  ];
 }
 
 /**
@@ -52,7 +75,8 @@ function openHotPath(top) {
   top.isOpen = true;
   if (state.direction === "up") return;
   const least = 0.1 * (top.children[0]?.weight ?? 0);
-  for (let node = top.children[0]; node && node.weight >= least && node.depth < 12; node = node.children[0]) node.isOpen = true;
+  for (let node = top.children[0]; node && node.weight >= least && node.depth < 12; node = node.children[0])
+    node.isOpen = true;
 }
 
 /**
@@ -121,10 +145,14 @@ export function treeView() {
       if (node !== top) shown.push(node);
       if (!node.isOpen) continue;
       const isOnTheWay = hits?.callers.has(node) && !hits.found.has(node);
-      const children = childrenOf(node).filter((child) => !isOnTheWay || hits?.callers.has(child) || hits?.found.has(child));
+      const children = childrenOf(node).filter(
+        (child) => !isOnTheWay || hits?.callers.has(child) || hits?.found.has(child),
+      );
       for (const child of children.sort(compare).reverse()) pending.push(child);
     }
-    count.textContent = hits ? `${hits.found.size.toLocaleString("en")} found` : counted(treeColumns().up.length, "call path");
+    count.textContent = hits
+      ? `${hits.found.size.toLocaleString("en")} found`
+      : counted(treeColumns().up.length, "call path");
     return shown;
   }
 
@@ -144,7 +172,10 @@ export function treeView() {
   });
   grid.start((node) => node === wanted);
 
-  const title = state.direction === "up" ? `Exclusive ${metric().name}, divided among its callers` : `Call tree by inclusive ${metric().name}`;
+  const title =
+    state.direction === "up"
+      ? `Exclusive ${metric().name}, divided among its callers`
+      : `Call tree by inclusive ${metric().name}`;
   const over = hasStatistics() ? report.run.over : ", per rank";
   return {
     tools: [searchBox(), ...switches, count],

@@ -20,26 +20,37 @@ import { format, withMicro } from "./format.js";
  * @property {string} trust
  */
 
-/** These parts each keep one of the warm colours. */
+/** These parts each keep one of the colours in `--parts`. */
 const WARM_PARTS = ["point-to-point", "collectives", "one-sided", "I/O", "other MPI"];
 
 /**
  * Text in which `commands` are set as code.
  * @param {string} text
  */
-const sentences = (text) => withMicro(text).split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+const sentences = (text) =>
+  withMicro(text)
+    .split(/`([^`]+)`/)
+    .map((part, at) => (at % 2 ? element("code", {}, part) : part));
 
 /** @param {TimeSplit} split */
 function timeSplit({ title, parts, outside_text }) {
-  const warm = themed("warm").split(/,\s*/);
-  const colourOf = (/** @type {Share} */ { name }) => warm[WARM_PARTS.indexOf(name)] ?? themed(name === "compute" ? "code" : "label");
+  const warm = themed("parts").split(/,\s*/);
+  const colourOf = (/** @type {Share} */ { name }) =>
+    warm[WARM_PARTS.indexOf(name)] ?? themed(name === "compute" ? "code" : "label");
   const pieces = parts.map((part) => {
     const piece = element("span", { title: part.name });
     Object.assign(piece.style, { background: colourOf(part), flexGrow: part.percent });
     return piece;
   });
   const items = parts.map((part) =>
-    element("li", {}, swatch(colourOf(part)), part.name, element("b", {}, format(part.percent, "percent")), span("note", format(part.time, "time"))),
+    element(
+      "li",
+      {},
+      swatch(colourOf(part)),
+      part.name,
+      element("b", {}, format(part.percent, "percent")),
+      span("note", format(part.time, "time")),
+    ),
   );
   const remark = outside_text && note(...sentences(outside_text));
   return div("split", element("h3", {}, title), div("split-bar", ...pieces), element("ul", {}, ...items), remark);
@@ -47,18 +58,22 @@ function timeSplit({ title, parts, outside_text }) {
 
 /** @param {Efficiency} efficiency */
 function efficiencies({ parallel, load_balance, communication, text }) {
-  const figures = Object.entries({ "parallel efficiency": parallel, "load balance": load_balance, communication }).map(([name, percent]) => {
-    if (percent === null) return null;
-    const gauge = div("gauge", element("b", {}, format(percent, "percent")), name);
-    gauge.style.setProperty("--bar", `${Math.min(percent, 100)}%`);
-    return gauge;
-  });
+  const figures = Object.entries({ "parallel efficiency": parallel, "load balance": load_balance, communication }).map(
+    ([name, percent]) => {
+      if (percent === null) return null;
+      const gauge = div("gauge", element("b", {}, format(percent, "percent")), name);
+      gauge.style.setProperty("--bar", `${Math.min(percent, 100)}%`);
+      return gauge;
+    },
+  );
   return element("div", { class: "gauges", title: text }, ...figures);
 }
 
 /** @param {[string, string | null][]} pairs */
 function labelled(pairs) {
-  const items = pairs.flatMap(([label, text]) => (text ? [element("dt", {}, label), element("dd", {}, ...sentences(text))] : []));
+  const items = pairs.flatMap(([label, text]) =>
+    text ? [element("dt", {}, label), element("dd", {}, ...sentences(text))] : [],
+  );
   return element("dl", { class: "labelled" }, ...items);
 }
 
@@ -68,8 +83,21 @@ function labelled(pairs) {
  */
 function findingItem({ title, estimate, evidence, next_step, timer }, open) {
   const entry = report.timers.entries.find(({ kind, name }) => kind === "timer" && wholeName(name) === timer);
-  const heading = div("finding-heading", element("h3", {}, ...sentences(title)), span("", withMicro(estimate)), entry && button("Show timer", () => open(entry)));
-  return element("li", {}, heading, labelled([["Evidence", evidence], ["Next step", next_step]]));
+  const heading = div(
+    "finding-heading",
+    element("h3", {}, ...sentences(title)),
+    span("", withMicro(estimate)),
+    entry && button("Show timer", () => open(entry)),
+  );
+  return element(
+    "li",
+    {},
+    heading,
+    labelled([
+      ["Evidence", evidence],
+      ["Next step", next_step],
+    ]),
+  );
 }
 
 /** @param {(entry: import("./data.js").Entry) => void} open Shows a timer that a finding is about. */
@@ -80,7 +108,11 @@ export function verdictCard(open) {
     { class: "card verdict" },
     element("h2", {}, ...sentences(time ? summary : `Verdict: ${summary.replace(/^None/, "none")}`)),
     time && div("overview", timeSplit(time), efficiency && efficiencies(efficiency)),
-    findings.length > 0 && element("ol", { class: "findings" }, ...findings.map((finding) => findingItem(finding, open))),
-    labelled([["Hot code", hot.text], ["Trust", trust]]),
+    findings.length > 0 &&
+      element("ol", { class: "findings" }, ...findings.map((finding) => findingItem(finding, open))),
+    labelled([
+      ["Hot code", hot.text],
+      ["Trust", trust],
+    ]),
   );
 }

@@ -71,7 +71,11 @@ test("bottom up, a timer's exclusive time is divided among its callers", async (
 test("the flame graph zooms in and out", async () => {
   const page = await open(solver());
   await press("4", "ArrowDown", "ArrowDown", "ArrowRight");
-  assert.deepEqual(await tooltip(), ["solve", "37.4%; 3.17 s a rank, of which 2.87 s exclusive", "max 8.30 s on rank 3"]);
+  assert.deepEqual(await tooltip(), [
+    "solve",
+    "37.4%; 3.17 s a rank, of which 2.87 s exclusive",
+    "max 8.30 s on rank 3",
+  ]);
   const flame = page.getByRole("application", { name: "Flame graph" });
   const part = async () => (await flame.locator(".cursor").boundingBox()).width / (await flame.boundingBox()).width;
   assert.equal((await part()).toFixed(2), "0.37");
@@ -95,7 +99,11 @@ test("cut paths are joined as an estimate, and counted once bottom up", async ()
 
 test("recursion is counted once, with whole paths and with cut ones", async () => {
   for (const depth of [Infinity, 2, 3]) {
-    await open(profile([{ rank: 0, paths: { "": 0, f: 100, "f => f": 200, "f => f => f": 300, "f => f => f => g": 400 } }], { depth }));
+    await open(
+      profile([{ rank: 0, paths: { "": 0, f: 100, "f => f": 200, "f => f => f": 300, "f => f => f => g": 400 } }], {
+        depth,
+      }),
+    );
     await press("4", "ArrowDown");
     assert.match((await tooltip())[1], /^(about )?100.0%; 1.00 ms/);
     await show("Call tree");
@@ -106,12 +114,21 @@ test("recursion is counted once, with whole paths and with cut ones", async () =
 
 test("samples have a tree of their own, by function", async () => {
   const sample = (place) => `solve => [CONTEXT] solve => [SAMPLE] ${place}`;
-  const paths = { "": 10, solve: 990, [sample("dot [{a.c} {3}]")]: 500, [sample("dot [{a.c} {4}]")]: 100, [sample("axpy [{a.c} {9}]")]: 200 };
+  const paths = {
+    "": 10,
+    solve: 990,
+    [sample("dot [{a.c} {3}]")]: 500,
+    [sample("dot [{a.c} {4}]")]: 100,
+    [sample("axpy [{a.c} {9}]")]: 200,
+  };
   await open(profile([{ rank: 0, paths }]));
   await show("Call tree");
   assert.deepEqual(await column("name"), [ROOT, " solve"]);
   await choose("Samples");
-  assert.deepEqual((await gridRows()).slice(2).map(({ name, share }) => `${name} ${share}`), ["  dot 75.0%", "  axpy 25.0%"]);
+  assert.deepEqual(
+    (await gridRows()).slice(2).map(({ name, share }) => `${name} ${share}`),
+    ["  dot 75.0%", "  axpy 25.0%"],
+  );
   await show("Timers");
   await choose("Sampled lines");
   assert.deepEqual(await column("name"), ["dot [a.c:3]", "axpy [a.c:9]", "dot [a.c:4]"]);
@@ -119,7 +136,11 @@ test("samples have a tree of their own, by function", async () => {
 
 test("the theme follows the system's and the reader's choice, on canvases too", async () => {
   const page = await open(solver());
-  const look = () => page.evaluate(() => [getComputedStyle(document.body).backgroundColor, document.querySelector("canvas").toDataURL()]);
+  const look = () =>
+    page.evaluate(() => [
+      getComputedStyle(document.body).backgroundColor,
+      document.querySelector("canvas").toDataURL(),
+    ]);
   await drawn();
   const light = await look();
   await page.emulateMedia({ colorScheme: "dark" });
@@ -131,7 +152,12 @@ test("the theme follows the system's and the reader's choice, on canvases too", 
 });
 
 test("a view with no data names the setting that records it", async () => {
-  const page = await open(profile([0, 1].map((rank) => ({ rank, paths: { "": 1, solve: 5 } })), { depth: 1 }));
+  const page = await open(
+    profile(
+      [0, 1].map((rank) => ({ rank, paths: { "": 1, solve: 5 } })),
+      { depth: 1 },
+    ),
+  );
   for (const [view, setting] of [
     ["Call tree", "TAU_CALLPATH=1"],
     ["Flame graph", "TAU_CALLPATH=1"],

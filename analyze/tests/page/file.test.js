@@ -20,7 +20,13 @@ test("a report replaces an earlier one, and no other file", async () => {
 });
 
 test("names stay text in every view", async () => {
-  const names = ["</script><script>console.log(1)</script>", '<img src=x onerror="console.log(2)">', "<!-- '\"`${a}&amp;", "__proto__", "a\u202eb"];
+  const names = [
+    "</script><script>console.log(1)</script>",
+    '<img src=x onerror="console.log(2)">',
+    "<!-- '\"`${a}&amp;",
+    "__proto__",
+    "a\u202eb",
+  ];
   const paths = Object.fromEntries(names.map((name, at) => [name, 1e6 * (9 - at)]));
   const threads = [1, 3].map((factor, rank) => ({
     rank,
@@ -35,7 +41,10 @@ test("names stay text in every view", async () => {
     assert.ok(!(await page.locator("html").textContent()).includes("\u202e"), view);
   }
   await show("Timers");
-  assert.deepEqual((await column("name")).filter((name) => !/^(MPI_|\.TAU)/.test(name)), [...names.slice(0, 4), "a\\u{202e}b"]);
+  assert.deepEqual(
+    (await column("name")).filter((name) => !/^(MPI_|\.TAU)/.test(name)),
+    [...names.slice(0, 4), "a\\u{202e}b"],
+  );
   await show("Heat map");
   assert.equal((await readChart("Heat map"))[0], names[0]);
   assert.ok((await page.title()).startsWith(names[0]));
@@ -45,7 +54,9 @@ test("the policy lets the page load nothing, not even a file beside it", async (
   const page = await open(solver());
   const violated = await page.evaluate(() => {
     new Image().src = "picture.png";
-    return new Promise((resolve) => addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective)));
+    return new Promise((resolve) =>
+      addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective)),
+    );
   });
   assert.equal(violated, "img-src");
   await press("Shift");
@@ -57,7 +68,12 @@ test("one slow rank among thousands shows in every chart, and missing ranks leav
   const threads = ranks.map((rank) => {
     const solve = rank === 2731 ? 3000 : 1000 + (rank % 7);
     const events = { [`Message size sent to node ${(rank + 1) % 4096}`]: [1, rank === 2731 ? 900 : 8] };
-    return { rank, paths: { "": 1, solve, "MPI_Barrier()": 3001 - solve }, events, metadata: { "MPI World Size": "4096" } };
+    return {
+      rank,
+      paths: { "": 1, solve, "MPI_Barrier()": 3001 - solve },
+      events,
+      metadata: { "MPI World Size": "4096" },
+    };
   });
   const page = await open(profile(threads));
   await press("Shift");
@@ -67,17 +83,26 @@ test("one slow rank among thousands shows in every chart, and missing ranks leav
   await show("Matrix");
   assert.equal((await readChart("Communication matrix"))[2], "most from rank 2731 to rank 2732: 900 B");
   await press("2", "/", ..."solve", "Enter");
-  assert.deepEqual(await readChart("By rank"), ["ranks 2720–2735", "max 3.00 ms on rank 2731", "mean 1.13 ms, min 1.00 ms"]);
+  assert.deepEqual(await readChart("By rank"), [
+    "ranks 2720–2735",
+    "max 3.00 ms on rank 2731",
+    "mean 1.13 ms, min 1.00 ms",
+  ]);
 
   /** Where, from 0 to 1, a line across a chart has coloured pixels. */
   const coloured = (label, y) =>
-    page.getByRole("application", { name: label }).locator("canvas").evaluate((canvas, line) => {
-      const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
-      copy.drawImage(canvas, 0, 0);
-      const { data } = copy.getImageData(0, line, canvas.width, 1);
-      const columns = Array.from({ length: canvas.width }, (_, x) => x);
-      return columns.filter((x) => data[4 * x + 3] > 250 && Math.abs(data[4 * x] - data[4 * x + 2]) > 100).map((x) => x / canvas.width);
-    }, y);
+    page
+      .getByRole("application", { name: label })
+      .locator("canvas")
+      .evaluate((canvas, line) => {
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(0, line, canvas.width, 1);
+        const columns = Array.from({ length: canvas.width }, (_, x) => x);
+        return columns
+          .filter((x) => data[4 * x + 3] > 250 && Math.abs(data[4 * x] - data[4 * x + 2]) > 100)
+          .map((x) => x / canvas.width);
+      }, y);
   const isOnlyTheOutlier = (places) => places.length >= 2 && places.every((place) => place > 0.62 && place < 0.72);
   assert.ok(isOnlyTheOutlier(await coloured("By rank", 30)));
   await show("Heat map");

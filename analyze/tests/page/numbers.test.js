@@ -87,7 +87,10 @@ test("a rank is its slowest thread, and threads in turn add up", async () => {
 });
 
 test("a rank that never ran a timer has no value, or 0 on request", async () => {
-  for (const [absent, value] of [["skip", "no value"], ["zero", "0"]]) {
+  for (const [absent, value] of [
+    ["skip", "no value"],
+    ["zero", "0"],
+  ]) {
     const page = await open(solver(), "--absent", absent);
     await show("Timers");
     await page.getByRole("gridcell", { name: "report" }).click();
@@ -116,7 +119,11 @@ test("the matrix and the sizes count each message once", async () => {
   await press("Home");
   assert.deepEqual(await tooltip(), ["rank 0 to rank 0", "nothing"]);
   await show("Messages");
-  assert.deepEqual(await readChart("Messages by size"), ["from 512 B to under 1 KiB", "messages: 40", "bytes: 20.5 kB"]);
+  assert.deepEqual(await readChart("Messages by size"), [
+    "from 512 B to under 1 KiB",
+    "messages: 40",
+    "bytes: 20.5 kB",
+  ]);
   const cells = await page.getByRole("row", { name: "sent to all nodes" }).getByRole("cell").allTextContents();
   assert.deepEqual(cells, Object.values(terminalRows("--show", "messages")[0]));
 });

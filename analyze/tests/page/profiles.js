@@ -13,7 +13,10 @@ function rowsOf(paths, depth) {
   const add = (name, calls, exclusive, inclusive) => {
     const row = rows.get(name) ?? [0, 0, 0, 0, 0, 0];
     const added = [calls, 0, exclusive[0], inclusive[0], exclusive[1], inclusive[1]];
-    rows.set(name, row.map((value, at) => value + added[at]));
+    rows.set(
+      name,
+      row.map((value, at) => value + added[at]),
+    );
   };
   for (const [path, time] of Object.entries(paths)) {
     const frames = [ROOT, ...path.split(" => ").filter(Boolean)];
@@ -24,7 +27,16 @@ function rowsOf(paths, depth) {
       if (isSample && !isLast) return;
       const [calls, exclusive] = isLast ? [1, own] : [0, [0, 0]];
       add(frame, calls, exclusive, frames.indexOf(frame) === at ? own : [0, 0]);
-      if (at > 0 && depth > 1) add(frames.slice(0, at + 1).slice(-depth).join(" => "), calls, exclusive, own);
+      if (at > 0 && depth > 1)
+        add(
+          frames
+            .slice(0, at + 1)
+            .slice(-depth)
+            .join(" => "),
+          calls,
+          exclusive,
+          own,
+        );
     });
   }
   return rows;
@@ -35,9 +47,15 @@ export function profile(threads, { depth = Infinity, metrics = ["TIME", "PAPI_FP
   const [timers, events] = [new Map(), new Map()];
   const id = (known, name) => known.get(name) ?? known.set(name, known.size).get(name);
   const bodies = threads.map(({ rank, thread = 0, paths, metadata = {}, events: own = {} }) => {
-    const attributes = Object.entries(metadata).map(([name, value]) => `<attribute><name>${escaped(name)}</name><value>${escaped(value)}</value></attribute>`);
-    const rows = [...rowsOf(paths, depth)].map(([name, row]) => `${id(timers, name)} ${row.slice(0, 2 + 2 * metrics.length).join(" ")}\n`);
-    const sizes = Object.entries(own).map(([name, [count, size]]) => `${id(events, name)} ${count} ${size} ${size} ${size} ${count * size * size}\n`);
+    const attributes = Object.entries(metadata).map(
+      ([name, value]) => `<attribute><name>${escaped(name)}</name><value>${escaped(value)}</value></attribute>`,
+    );
+    const rows = [...rowsOf(paths, depth)].map(
+      ([name, row]) => `${id(timers, name)} ${row.slice(0, 2 + 2 * metrics.length).join(" ")}\n`,
+    );
+    const sizes = Object.entries(own).map(
+      ([name, [count, size]]) => `${id(events, name)} ${count} ${size} ${size} ${size} ${count * size * size}\n`,
+    );
     return `<thread id="${rank}.0.${thread}" node="${rank}" context="0" thread="${thread}"><metadata>${attributes.join("")}</metadata></thread>
 <profile thread="${rank}.0.${thread}"><name>final</name><interval_data metrics="${[...metrics.keys()].join(" ")}">\n${rows.join("")}</interval_data>
 <atomic_data>\n${sizes.join("")}</atomic_data></profile>\n`;
@@ -45,7 +63,9 @@ export function profile(threads, { depth = Infinity, metrics = ["TIME", "PAPI_FP
   const group = (name) => (/(^| => )MPI_\w+\(\)$/.test(name) ? "MPI" : "TAU_USER");
   const definitions = [
     ...metrics.map((name, at) => `<metric id="${at}"><name>${escaped(name)}</name></metric>`),
-    ...[...timers].map(([name, at]) => `<event id="${at}"><name>${escaped(name)}</name><group>${group(name)}</group></event>`),
+    ...[...timers].map(
+      ([name, at]) => `<event id="${at}"><name>${escaped(name)}</name><group>${group(name)}</group></event>`,
+    ),
     ...[...events].map(([name, at]) => `<userevent id="${at}"><name>${escaped(name)}</name></userevent>`),
   ];
   return `<profile_xml>\n<definitions thread="*">\n${definitions.join("\n")}\n</definitions>\n${bodies.join("")}</profile_xml>\n`;

@@ -9,7 +9,9 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 function onPath(program) {
-  const found = process.env.PATH.split(path.delimiter).map((directory) => path.resolve(directory, program)).find(fs.existsSync);
+  const found = process.env.PATH.split(path.delimiter)
+    .map((directory) => path.resolve(directory, program))
+    .find(fs.existsSync);
   assert.ok(found, `${program} is not on PATH; scripts/test provides it`);
   return found;
 }
@@ -33,7 +35,8 @@ after(async () => {
   fs.rmSync(scratch, { recursive: true });
 });
 
-export const analyze = (...words) => execFileSync(onPath("analyze"), words, { cwd: scratch, encoding: "utf8", stdio: "pipe" });
+export const analyze = (...words) =>
+  execFileSync(onPath("analyze"), words, { cwd: scratch, encoding: "utf8", stdio: "pipe" });
 
 /** Saves a profile as `run.xml`, and opens its report. */
 export async function open(xml, ...options) {
@@ -45,9 +48,10 @@ export async function open(xml, ...options) {
   return page;
 }
 
-export const drawn = () => page.evaluate(async () => {
-  for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
-});
+export const drawn = () =>
+  page.evaluate(async () => {
+    for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
+  });
 
 export async function show(view) {
   await page.getByRole("tab", { name: view }).click();
@@ -68,7 +72,11 @@ export async function choose(label) {
 export const gridRows = () =>
   page.evaluate(() => {
     const [head, ...rows] = document.querySelectorAll("#grid [role=row]");
-    const cells = (row) => [...row.children].map((cell, at) => [head.children[at].textContent, " ".repeat(at ? 0 : (row.ariaLevel ?? 1) - 1) + cell.textContent]);
+    const cells = (row) =>
+      [...row.children].map((cell, at) => [
+        head.children[at].textContent,
+        " ".repeat(at ? 0 : (row.ariaLevel ?? 1) - 1) + cell.textContent,
+      ]);
     return rows.map((row) => Object.fromEntries(cells(row)));
   });
 
@@ -85,8 +93,12 @@ export async function readChart(label) {
 
 /** A table of the terminal, in the form of `gridRows`. */
 export function terminalRows(...options) {
-  const lines = analyze("view", "run.xml", "--format", "markdown", "--all", ...options).split("\n").filter((line) => line.startsWith("|"));
+  const lines = analyze("view", "run.xml", "--format", "markdown", "--all", ...options)
+    .split("\n")
+    .filter((line) => line.startsWith("|"));
   const plain = (cell) => cell.replaceAll("&emsp;", " ").replaceAll("\\", "").replace(/ us$/, " µs");
   const [titles, , ...rows] = lines.map((line) => line.slice(2, -2).split(" | ").map(plain));
-  return rows.map((row) => Object.fromEntries(row.map((cell, at) => [titles[at] === "timer" ? "name" : titles[at], cell])));
+  return rows.map((row) =>
+    Object.fromEntries(row.map((cell, at) => [titles[at] === "timer" ? "name" : titles[at], cell])),
+  );
 }

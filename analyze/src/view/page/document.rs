@@ -68,7 +68,12 @@ pub(super) fn around(data: &impl Serialize) -> Result<String> {
 
     // As one module, the files need no imports. HTML would change a checkout's CRLF under the hash.
     let lines = |text: &str| -> String {
-        let kept = text.lines().filter(|line| !line.starts_with("import "));
+        let mut in_import = false;
+        let kept = text.lines().filter(|line| {
+            let is_import = in_import || line.starts_with("import ");
+            in_import = is_import && !line.ends_with(';');
+            !is_import
+        });
         kept.flat_map(|line| [line, "\n"]).collect()
     };
     let (script, style) = (lines(MODULES), lines(STYLE));
