@@ -97,7 +97,11 @@ export function chart(label, height, draw) {
     const { left, top } = canvas.getBoundingClientRect();
     return scene?.at(event.clientX - left, event.clientY - top);
   };
-  const start = () => (current !== undefined && scene?.box(current) ? current : scene?.first);
+  const start = () => {
+    // The keyboard may get here before the first frame is drawn.
+    if (!scene) redraw();
+    return current !== undefined && scene?.box(current) ? current : scene?.first;
+  };
   frame.addEventListener("mousemove", (event) => point(under(event), event));
   frame.addEventListener("mouseleave", () => point(undefined));
   frame.addEventListener("blur", () => point(undefined));
