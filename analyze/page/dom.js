@@ -51,10 +51,17 @@ export const span = (classes, ...children) => element("span", { class: classes }
 export const note = (...children) => element("p", { class: "note" }, ...children);
 
 /**
+ * Text in which `commands` are set as code.
+ * @param {string} text
+ */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+
+/**
  * Stands in for a view that has no data.
  * @param {string} why
  */
-export const nothing = (why) => element("p", { class: "nothing" }, why);
+export const nothing = (why) => element("p", { class: "nothing" }, ...withCode(why));
 
 /**
  * @param {string} title

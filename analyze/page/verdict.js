@@ -2,7 +2,7 @@
 import { themed } from "./colours.js";
 import { button } from "./controls.js";
 import { report, wholeName } from "./data.js";
-import { div, element, note, span, swatch } from "./dom.js";
+import { div, element, note, span, swatch, withCode } from "./dom.js";
 import { format, withMicro } from "./format.js";
 
 /**
@@ -23,14 +23,8 @@ import { format, withMicro } from "./format.js";
 /** These parts each keep one of the colours in `--parts`. */
 const WARM_PARTS = ["point-to-point", "collectives", "one-sided", "I/O", "other MPI"];
 
-/**
- * Text in which `commands` are set as code.
- * @param {string} text
- */
-const sentences = (text) =>
-  withMicro(text)
-    .split(/`([^`]+)`/)
-    .map((part, at) => (at % 2 ? element("code", {}, part) : part));
+/** @param {string} text */
+const sentences = (text) => withCode(withMicro(text));
 
 /** @param {TimeSplit} split */
 function timeSplit({ title, parts, outside_text }) {
