@@ -7,16 +7,32 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export PATH="${CARGO_HOME:-$HOME/.cargo}/bin:$PATH"
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
 install_packages() {
     local package missing=() as_root=()
     for package in "$@"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+        is_installed "$package" || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || as_root=(sudo)
     echo "Installing ${missing[*]}" >&2
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# For packages with a service of their own name. The tests start private daemons, so systemd is to start none.
+install_without_services() {
+    local package as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    for package in "$@"; do
+        if [[ -d /run/systemd/system ]] && ! is_installed "$package"; then
+            "${as_root[@]}" systemctl mask "$package.service"
+        fi
+    done
+    install_packages "$@"
 }
 
 # Into a virtual environment of Debian's Python, under the build directory.

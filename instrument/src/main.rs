@@ -3,14 +3,18 @@
 mod cache;
 mod compile;
 mod counters;
+mod doctor;
+mod executable;
 mod kit;
 mod launcher;
+mod mpi;
 mod prefix;
 mod process;
 mod run;
 mod runtime;
 mod setting_flags;
 mod static_mpi;
+mod submit;
 mod tau_exec;
 
 use std::env;
@@ -42,6 +46,14 @@ enum Command {
     Prefix(prefix::Prefix),
     /// List the metrics that TAU_METRICS can count on this machine
     Counters(counters::Counters),
+    /// Hand a profiled job to Slurm, PBS or Cobalt
+    #[command(after_help = submit::EXAMPLES)]
+    Submit(Box<submit::Submit>),
+    /// Check this machine and a program, and say what to do about each fault
+    #[command(
+        after_help = "The exit status is 1 if there is a fault, and 0 if there are only warnings."
+    )]
+    Doctor(doctor::Doctor),
 }
 
 #[derive(clap::Args)]
@@ -77,5 +89,7 @@ fn dispatch() -> Result<ExitCode> {
         Command::Fc(arguments) => compile::execute(Language::Fortran, arguments.words),
         Command::Prefix(prefix) => prefix.execute(),
         Command::Counters(counters) => counters.execute(),
+        Command::Submit(submit) => submit.execute(),
+        Command::Doctor(doctor) => doctor.execute(),
     }
 }

@@ -1,5 +1,6 @@
 //! Hands this process over to another program.
 
+use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::iter;
 use std::os::unix::process::CommandExt;
@@ -30,14 +31,30 @@ pub fn spelled(command: &Command) -> Result<String> {
 
 /// Words as a line for a shell.
 pub fn quoted(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String> {
+    let words = words.into_iter().map(|word| word.as_ref().to_owned());
+    Ok(String::from_utf8(quoted_bytes(words)?)?)
+}
+
+/// The same for words in any encoding.
+pub fn quoted_bytes(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
     // Build systems that parse such lines expect no quotes around flags like `-Wl,-rpath=DIR`.
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=,./:+@".contains(c);
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_=,./:+@".contains(byte);
     let mut line = Vec::new();
     for word in words {
-        line.push(match word.as_ref() {
-            word if !word.is_empty() && word.chars().all(is_plain) => word.to_owned(),
-            word => shlex::try_quote(word)?.into_owned(),
-        });
+        let word = word.as_ref().as_encoded_bytes();
+        let mut spelling = if word.is_empty() {
+            b"''".to_vec()
+        } else {
+            Vec::new()
+        };
+        // Schedulers read scripts by the line. They would obey a word's `#PBS`, and refuse its CR LF.
+        for piece in word.split_inclusive(|byte| b"\r\n".contains(byte)) {
+            match piece.iter().all(is_plain) {
+                true => spelling.extend(piece),
+                false => spelling.extend(&*shlex::bytes::try_quote(piece)?),
+            }
+        }
+        line.push(spelling);
     }
-    Ok(line.join(" "))
+    Ok(line.join(&b' '))
 }

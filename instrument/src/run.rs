@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use rankprof_settings::SAMPLING;
 
 use crate::setting_flags::SettingFlags;
-use crate::{launcher, process, runtime};
+use crate::{executable, launcher, process, runtime};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -26,9 +26,7 @@ impl Run {
     pub fn execute(self) -> Result<ExitCode> {
         let mut arguments = self.command;
         let name = arguments.remove(0);
-        // Like Open MPI's launcher, look in the working directory last.
-        let in_working_directory = Some(Path::new(".").join(&name)).filter(|path| path.is_file());
-        let program = which::which(&name).ok().or(in_working_directory);
+        let program = executable::find(&name);
 
         if let Some(program) = &program {
             let flag = self.settings.0.iter().find(|(name, _)| *name == SAMPLING);
@@ -41,7 +39,8 @@ impl Run {
         }
 
         let mut variables = self.settings.0;
-        variables.extend(preload(&runtime::library()?)?);
+        let entries = preload(&runtime::library()?)?.into_iter();
+        variables.extend(entries.map(|(name, entry)| prepended(name, &entry)));
         if program.as_deref().is_some_and(launcher::is_open_mpi) {
             let inherited = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
             let mut names: Vec<String> = inherited
@@ -62,27 +61,24 @@ impl Run {
     }
 }
 
-/// The variables that load the runtime into a program.
-fn preload(library: &Path) -> Result<Vec<(&'static str, OsString)>> {
+/// What goes at the front of each list in the environment, to load the runtime into a program.
+pub fn preload(library: &Path) -> Result<Vec<(&'static str, OsString)>> {
     let holds = |character| library.as_os_str().as_encoded_bytes().contains(&character);
     ensure!(
         !holds(b':'),
         "the dynamic linker cannot load {library:?}, as its path has a colon; move it"
     );
     // AddressSanitizer otherwise refuses to run behind a preloaded library.
-    let mut variables = vec![prepended(
-        "ASAN_OPTIONS",
-        "verify_asan_link_order=0".as_ref(),
-    )];
+    let mut variables = vec![("ASAN_OPTIONS", "verify_asan_link_order=0".into())];
     if holds(b' ') {
         // A space ends an entry of LD_PRELOAD, but not one of the search path.
-        variables.push(prepended(
+        variables.push((
             "LD_LIBRARY_PATH",
-            library.parent().unwrap_or(library).as_ref(),
+            library.parent().unwrap_or(library).into(),
         ));
-        variables.push(prepended("LD_PRELOAD", runtime::LIBRARY.as_ref()));
+        variables.push(("LD_PRELOAD", runtime::LIBRARY.into()));
     } else {
-        variables.push(prepended("LD_PRELOAD", library.as_ref()));
+        variables.push(("LD_PRELOAD", library.into()));
     }
     Ok(variables)
 }

@@ -8,6 +8,8 @@ use std::path::Path;
 use elf::ElfStream;
 use elf::endian::AnyEndian;
 
+use crate::executable::open;
+
 /// Innermost launcher first.
 const RANK_VARIABLES: [&str; 7] = [
     "OMPI_COMM_WORLD_RANK",
@@ -46,7 +48,7 @@ pub fn warn(program: &Path, arguments: &[OsString], is_sampled: bool) {
     }
 }
 
-fn is_static(path: &Path) -> bool {
+pub fn is_static(path: &Path) -> bool {
     // The dynamic linker has no interpreter either.
     let is_loader =
         (path.file_name()).is_some_and(|name| name.as_encoded_bytes().starts_with(b"ld-"));
@@ -54,15 +56,11 @@ fn is_static(path: &Path) -> bool {
         file.ehdr.e_entry != 0
             && (file.segments().iter()).all(|it| it.p_type != elf::abi::PT_INTERP)
     };
-    !is_loader && path.is_file() && open(path).is_some_and(lacks_interpreter)
+    !is_loader && open(path).is_some_and(lacks_interpreter)
 }
 
-fn open(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
-    ElfStream::open_stream(File::open(path).ok()?).ok()
-}
-
-fn holds_mpi(path: &Path) -> bool {
-    path.is_file() && defines_init(path).unwrap_or(false)
+pub fn holds_mpi(path: &Path) -> bool {
+    defines_init(path).unwrap_or(false)
 }
 
 fn defines_init(path: &Path) -> Option<bool> {
