@@ -175,7 +175,8 @@ impl Shape {
         let mut values = vec![[[0_u64; 2]; METRICS.len()]; nodes.end];
         let mut subroutines = vec![0; nodes.end];
         for node in nodes.clone().rev() {
-            let mean = 4e5 + 3e4 * (node * 37 % 200) as f64;
+            // A tree of any size takes about as long as the flat timers.
+            let mean = (8e7 + 6e6 * (node * 37 % 200) as f64) / nodes.len() as f64;
             let late = if rank == self.ranks * 5 / 8 {
                 150
             } else {
