@@ -154,14 +154,14 @@ fn every_set_gives_paraprofs_numbers() {
     }
 }
 
-/// One set really has the worker threads of three earlier runs, and one repeats user events. No
+/// One set really has the worker threads of three earlier runs, and two repeat user events. No
 /// other raises an alarm.
 fn check_notes(set: &Path, pack: &Path) {
     let run = rankprof_pack::open(pack).unwrap().statistics().unwrap().run;
     let notes: Vec<_> = run.notes.iter().map(|note| &note.text).collect();
     if set.ends_with("dbscan-threads") {
         assert!(notes[0].contains("another run may have left 7 files of rank 0"));
-    } else if set.ends_with("callpath-256-merged") {
+    } else if set.ends_with("callpath-256-merged") || set.ends_with("spawned-snapshots") {
         assert!(notes[0].contains("two rows for some names"));
     } else {
         assert!(notes.is_empty(), "{set:?}: {notes:?}");
