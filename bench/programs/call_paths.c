@@ -1,7 +1,8 @@
 /* 10 functions that call each other to a depth of 4, each call path 200 times with times that vary.
- * Rank 0 prints its peak memory in kB, once all is written. */
+ * Rank 0 prints its peak memory in kB, once all is written. An argument adds seconds of sleep. */
 #define _GNU_SOURCE
 #include <mpi.h>
+#include <unistd.h>
 
 #include "measure.h"
 
@@ -33,6 +34,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     /* Nine of the ten at the top make 9,999 paths under main. */
     for (int round = 0; round < 200 * 9; round++) functions[round % 9](4);
+    if (argc > 1) sleep(atoi(argv[1]));
     MPI_Finalize();
     if (rank == 0) printf("result %ld\n", peak_kilobytes());
     return 0;

@@ -1,6 +1,7 @@
 //! Measures rankprof beside the floor and whichever peers are on `PATH`, and prints Markdown.
 
 mod call_paths;
+mod checkpoints;
 mod large;
 mod modes;
 mod mpi_calls;
@@ -53,6 +54,8 @@ enum Benchmark {
     Modes,
     /// Memory for many call paths
     CallPaths,
+    /// Processor time for checkpoints
+    Checkpoints,
     /// Time to view a small profile
     View,
     /// Time to pack and view the profile of 65,536 ranks
@@ -80,6 +83,7 @@ fn main() -> Result<()> {
         Benchmark::StartAndEnd => start_and_end::run(&workshop),
         Benchmark::Timers => timers::run(&workshop),
         Benchmark::CallPaths => call_paths::run(&workshop),
+        Benchmark::Checkpoints => checkpoints::run(&workshop),
         Benchmark::Modes => modes::run(&workshop),
         Benchmark::View => view::run(&workshop),
         Benchmark::Large => large::cfd_run(&workshop),

@@ -69,6 +69,8 @@ pub const CORE_WAIT: &str = "rankprof Core Wait";
 pub const COVERAGE: &str = "rankprof Coverage ";
 /// Metadata: why a rank's profile was taken before `MPI_Finalize`.
 pub const INCOMPLETE: &str = "rankprof Incomplete";
+/// Metadata: where such a rank was, as in `in MPI_Barrier under solve`.
+pub const PLACE: &str = "rankprof Place";
 /// Metadata: the damage in the file from which the profile was recovered.
 pub const PARTIAL: &str = "rankprof Partial";
 /// Metadata, with a number appended: something that a reader of the numbers should know.

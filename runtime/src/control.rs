@@ -107,6 +107,11 @@ fn change(process: &Process, apply: impl FnOnce(&mut Switches, u64)) -> Option<(
     let is_enabled = switches.is_enabled;
     if let Some(work) = &mut switches.work {
         work.running_since = (is_enabled && !work.is_over).then_some(now);
+        process.header.work_ticks_and_one.set(work.ticks + 1);
+        process
+            .header
+            .working_since
+            .set(work.running_since.unwrap_or(0));
     }
     Some(())
 }
@@ -198,12 +203,4 @@ pub fn end_work(process: &Process) {
             .iter_mut()
             .for_each(|work| work.is_over = true)
     });
-}
-
-pub fn work_ticks(process: &Process) -> Option<u64> {
-    let mut ticks = None;
-    change(process, |switches, _| {
-        ticks = switches.work.as_ref().map(|work| work.ticks)
-    });
-    ticks
 }

@@ -128,6 +128,28 @@ pub fn without_io_signals<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Blocks this thread's signals until it is dropped.
+pub struct HeldSignals(libc::sigset_t);
+
+impl HeldSignals {
+    pub fn new() -> Self {
+        // SAFETY: a zeroed set is valid, and the calls only use the sets that they are given.
+        unsafe {
+            let [mut all, mut before] = [std::mem::zeroed(); 2];
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
+            Self(before)
+        }
+    }
+}
+
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        // SAFETY: the set is the mask that this thread had.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
+    }
+}
+
 /// Runs a stage of the job's life, which may compute and do I/O, under all of the above.
 pub fn shield_fully(work: impl FnOnce() -> Option<()>) {
     shield(|| without_io_signals(|| without_float_exceptions(work)));

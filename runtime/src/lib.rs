@@ -23,6 +23,7 @@ mod table;
 mod thread;
 mod timer;
 mod trace;
+mod watcher;
 
 #[doc(hidden)]
 pub use api::rust as for_rust;

@@ -85,8 +85,9 @@ fn cpu_model() -> Option<String> {
 }
 
 /// The value of the first `name: value` line that has one of these names.
-fn field_of(file: &str, names: &[&str]) -> Option<String> {
-    let text = fs::read_to_string(file).ok()?;
+pub fn field_of(file: &str, names: &[&str]) -> Option<String> {
+    let bytes = fs::read(file).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
     let mut fields = text.lines().filter_map(|line| line.split_once(':'));
     let (_, value) = fields.find(|(name, _)| names.contains(&name.trim()))?;
     Some(value.trim().to_owned())

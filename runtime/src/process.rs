@@ -21,7 +21,7 @@ use crate::clock::{Clock, Moment};
 use crate::output::Job;
 use crate::recorder::Recorder;
 use crate::timer::{DEFAULT_MASK, Kind, Timer};
-use crate::{hooks, host, manual, metadata, mpi, snapshot, thread};
+use crate::{hooks, host, manual, metadata, mpi, snapshot, thread, watcher};
 
 /// More notes than this would bury the first, which is the one that matters.
 const MAX_NOTES: usize = 20;
@@ -39,12 +39,15 @@ pub static START: LazyLock<Start> = LazyLock::new(|| Start {
     directory: env::current_dir().unwrap_or_default(),
 });
 
-pub static SETTINGS: LazyLock<Loaded> = LazyLock::new(|| {
+pub static SETTINGS: LazyLock<Loaded> = LazyLock::new(load_settings);
+
+/// The settings as they stand now.
+pub fn load_settings() -> Loaded {
     let executable = env::current_exe().ok();
     host::without_float_exceptions(|| {
         rankprof_settings::load(env::vars_os(), &START.directory, executable.as_deref())
     })
-});
+}
 
 static PROCESS: OnceLock<Option<Process>> = OnceLock::new();
 pub static IS_WRITTEN: AtomicBool = AtomicBool::new(false);
@@ -103,6 +106,7 @@ impl Process {
         for (name, value) in metadata::of_process(process.clock) {
             process.set_metadata(&name, &value);
         }
+        watcher::join();
         Some(process)
     }
 
@@ -168,8 +172,7 @@ impl Process {
         hooks::name_functions();
         mpi::name_callers();
         crate::sampling::note_gaps();
-        if let Some(ticks) = crate::control::work_ticks(self) {
-            let time = snapshot::Timescale::of(self.header).microseconds(ticks);
+        if let Some(time) = snapshot::Timescale::of(self.header).work_time(self.header) {
             self.set_metadata(names::WORK_TIME, &time.to_string());
         }
         if let Some(time) = crate::overhead::estimate(self) {
@@ -198,6 +201,7 @@ pub fn note(text: &str) {
         let mut notes = get_if_started()?.notes.lock().ok()?;
         if notes.len() < MAX_NOTES && !notes.contains(text) {
             notes.insert(text.to_owned());
+            ARENA.push_text(&ARENA.header()?.notes, text.as_bytes());
             // The profile can no longer pass it on.
             if IS_WRITTEN.load(Relaxed) && ARENA.header()?.rank.get() == 0 {
                 host::say(text);
@@ -212,9 +216,11 @@ pub fn note(text: &str) {
 pub extern "C" fn stand_down() {
     IS_IDLE.store(true, Relaxed);
     thread::retire();
+    watcher::hang_up();
 }
 
-extern "C" fn detach_child() {
+/// Leaves the measurements to the process that this one is a copy of.
+pub extern "C" fn detach_child() {
     stand_down();
     ARENA.detach();
 }
@@ -232,7 +238,7 @@ extern "C" fn on_load() {
             unsafe { std::mem::transmute::<*const (), extern "C" fn()>(other)() };
         }
         mpi::attach_if_linked();
-        Some(())
+        host::without_float_exceptions(watcher::prepare)
     });
     crate::sampling::start_at_load();
 }

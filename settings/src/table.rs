@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::values::{self, Format, Resolution};
 
@@ -76,6 +77,10 @@ settings! {
         "Where the profile goes. It is created; a relative one follows the program's chdir";
     prefix: String = file_prefix("TAU_PROFILE_PREFIX", "prefix", "NAME", "")
         "Name the merged file NAME-tauprofile.xml";
+    watcher: bool = switch("RANKPROF_WATCHER", "watcher", SWITCH, "on")
+        "Keep a process on each node that saves the profile if the job dies";
+    checkpoint: Duration = interval("RANKPROF_CHECKPOINT", "checkpoint", "SECONDS", "300")
+        "How often each node saves its ranks' profiles so far; 0 is never";
     metrics: Vec<String> = metrics("TAU_METRICS", "metrics", "NAME,...", "TIME")
         "Also count these for each timer; `instrument counters` lists them";
     call_paths: bool = switch("TAU_CALLPATH", "callpath", SWITCH, "on")

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// What is written at the end of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,6 +157,12 @@ pub fn period(value: &OsStr) -> Parsed<u64> {
     let period = microseconds(value).ok();
     (period.filter(|period| (1_000..=60_000_000_000).contains(period)))
         .ok_or("a number of microseconds from 1 to 60000000")
+}
+
+pub fn interval(value: &OsStr) -> Parsed<Duration> {
+    let is_allowed = |seconds: &f64| *seconds == 0.0 || (0.1..=1e6).contains(seconds);
+    let seconds = word(value).parse().ok().filter(is_allowed);
+    (seconds.map(Duration::from_secs_f64)).ok_or("0, or a number of seconds from 0.1 to 1000000")
 }
 
 /// Reads TAU's `<k1=v1:k2=v2>`. A colon that no `key=` follows belongs to the value.

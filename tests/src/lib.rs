@@ -1,5 +1,6 @@
 //! A harness that builds programs, runs them as real MPI jobs and reads their profiles.
 
+mod background;
 mod measured;
 mod mpi;
 mod sandbox;
@@ -7,6 +8,7 @@ mod sandbox;
 use std::io::Write;
 use std::path::PathBuf;
 
+pub use background::{Background, signal, wait_for};
 pub use measured::{Measured, Row};
 pub use mpi::{Family, Mpi};
 pub use sandbox::{Finished, Run, Sandbox};

@@ -11,7 +11,6 @@ use crate::load::{Loaded, Selection};
 use crate::output::counted;
 use crate::subtree::unthrottled;
 
-const MOST_RANK_RUNS: usize = 16;
 const MOST_NAMES: usize = 3;
 /// The percentage of the wall time above which overhead distorts.
 const HARMLESS_OVERHEAD: f64 = 10.0;
@@ -108,8 +107,7 @@ pub fn distortion(loaded: &Loaded) -> Option<String> {
 }
 
 pub fn named(ranks: &RankSet) -> String {
-    let plural = if ranks.count() == 1 { "" } else { "s" };
-    format!("rank{plural} {ranks:.MOST_RANK_RUNS$}")
+    ranks.named()
 }
 
 fn missing_ranks(run: &Run) -> Option<String> {

@@ -81,7 +81,10 @@ pub fn gaps(run: &Run) -> Vec<String> {
 }
 
 fn notes(run: &Run) -> Vec<String> {
-    let mut lines = Vec::new();
+    let places = run
+        .whereabouts()
+        .map(|places| format!("Last seen: {places}"));
+    let mut lines = Vec::from_iter(places);
     for (label, notes) in [
         ("Incomplete on", &run.incomplete),
         ("Note from", &run.notes),

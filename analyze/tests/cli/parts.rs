@@ -1,7 +1,7 @@
 //! The profile of a job that ended before all of its ranks' parts were folded.
 
 use std::fs::{self, File};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use rankprof_profile::names;
 
@@ -56,6 +56,40 @@ fn a_profile_is_read_with_its_own_parts_and_no_rank_twice() {
     assert_eq!(shared(&scratch, "tauprofile-parts-a"), "3,140");
     scratch.write("tauprofile-parts-a/rank-3.xml", "");
     scratch.fails("view tauprofile.xml", "rank-3.xml: the file is empty");
+}
+
+#[test]
+fn the_files_of_nodes_give_way_to_later_states_and_to_later_jobs() {
+    let scratch = Scratch::with(ranks("a", &[0]));
+    leave(&scratch, "a", &[1]);
+    let checkpoint = |name: &str, ranks: &[u32], started: u64, time: u32| {
+        let mut node = Builder::default();
+        for &rank in ranks {
+            node.thread(rank, 0)
+                .metadata(names::JOB, "a")
+                .metadata(names::START_TIME, started * 1_000_000)
+                .metadata(names::WORLD_SIZE, 4)
+                .metadata(names::PLACE, "in MPI_Barrier under solve")
+                .timer("shared", 1, time, time);
+        }
+        let path = format!("tauprofile-parts-a/node-{name}.xml");
+        scratch.write(&path, xml_of(&node.0));
+        let written = UNIX_EPOCH + Duration::from_secs(started + u64::from(time));
+        File::open(scratch.path(&path))
+            .unwrap()
+            .set_modified(written)
+            .unwrap();
+    };
+    checkpoint("x-1", &[0, 1, 2], 1_700_000_000, 1);
+    checkpoint("x-2", &[2], 1_700_000_000, 2);
+    checkpoint("of-an-earlier-job-3", &[3], 1_600_000_000, 1000);
+    assert_eq!(shared(&scratch, "."), "3,32");
+    let view = scratch.ok("view .");
+    assert!(view.contains("Missing from the profile: rank 3"), "{view}");
+    assert!(
+        view.contains("Last seen: rank 2 in MPI_Barrier under solve"),
+        "{view}"
+    );
 }
 
 #[test]

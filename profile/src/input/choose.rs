@@ -2,9 +2,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use super::parts::{self, Origin};
+use super::parts::{self, Origin, written};
 use super::series::{Series, Stamp};
 use super::{Input, Wanted, recognise};
 use crate::ThreadId;
@@ -65,7 +64,7 @@ pub(super) fn profile_at(path: &Path) -> Result<Choice, Fault> {
     // The latest job may have been killed before any of its parts was folded.
     let directories = parts::directories_in(path).into_iter();
     let latest = directories
-        .filter_map(|directory| Some((parts::list(&directory).pop()?, directory)))
+        .filter_map(|directory| Some((parts::newest(&directory)?, directory)))
         .max_by_key(|(part, _)| written(part));
     let candidates = candidates_in(path)?;
     let newest = (candidates.iter().map(|each| written(&each.first_file()))).max();
@@ -82,10 +81,6 @@ pub(super) fn profile_at(path: &Path) -> Result<Choice, Fault> {
         Err(cause) if newest.flatten() > written(&directory) => Err(cause),
         _ => Ok(Choice::Parts(directory)),
     }
-}
-
-fn written(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 /// The profiles under the usual names if there are any, in the order of preference, or else all.

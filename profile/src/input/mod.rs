@@ -3,6 +3,7 @@
 pub(crate) mod catalogue;
 mod choose;
 pub(crate) mod decode;
+pub(crate) mod joined;
 pub mod parts;
 mod recognise;
 mod recover;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::choose::Choice;
+use self::joined::Joined;
 pub(crate) use self::threads::{BLOCK_ROWS, add_note, add_up_repeats, check_id, weight};
 use crate::error::Fault;
 use crate::parallel::InOrder;
@@ -127,10 +129,11 @@ impl Input {
 
     /// The same, for a caller that can read packs too.
     pub fn open_with(path: &Path, open_pack: OpenPack) -> Result<Self, Error> {
+        parts::await_watchers(path);
         let path = match choose::profile_at(path).map_err(|fault| Error::new(path, fault))? {
             Choice::File(path) => path,
             Choice::Parts(path) => {
-                let source = Box::new(parts::Joined::new(&parts::list(&path)));
+                let source = Box::new(Joined::of_latest_job(&parts::list(&path)));
                 return Ok(Self::new(path, source));
             }
             Choice::Series(series) => {
@@ -141,7 +144,8 @@ impl Input {
         };
         let left = parts::left_beside(&path);
         if !left.is_empty() {
-            return Ok(Self::of_files(&[vec![path], left].concat()));
+            let source = Joined::of_latest_job(&[vec![path.clone()], left].concat());
+            return Ok(Self::new(path, Box::new(source)));
         }
         let source = recognise::open(&path, open_pack);
         let mut source = source.map_err(|fault| Error::new(&path, fault))?;
@@ -152,7 +156,7 @@ impl Input {
     /// Just these XML files, as one profile. A rank that is in two of them is taken from the first.
     pub fn of_files(files: &[PathBuf]) -> Self {
         let path = files.first().cloned().unwrap_or_default();
-        Self::new(path, Box::new(parts::Joined::new(files)))
+        Self::new(path, Box::new(Joined::new(files)))
     }
 
     /// The same profile without its damaged ranks. If there are any, it is marked as partial.

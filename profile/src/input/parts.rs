@@ -1,67 +1,142 @@
-//! The parts that single ranks leave, and how they are read as one profile with those folded already.
+//! The parts that single ranks and nodes leave, and which of them belong to a profile.
 
-use std::collections::VecDeque;
 use std::fs;
+use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxBuildHasher;
 
-use super::catalogue::Catalogue;
-use super::{Block, Input, Source, Wanted, recognise};
-use crate::error::Fault;
-use crate::statistics::Statistics;
-use crate::{Definitions, Renumbering, ThreadProfile, Value, names};
+use super::{Block, Input, Wanted};
+use crate::names;
 
 const DIRECTORY_PREFIX: &str = "tauprofile-parts-";
 /// Launchers reuse their ids in time, and the clocks of a job's hosts differ a little.
 const MOST_BETWEEN_STARTS: Duration = Duration::from_secs(600);
-/// Nobody is folding in a directory that has not changed for this long.
+/// Nobody is about to write in a directory that has not changed for this long.
 const QUIET: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
+/// A draft or lock that has not changed for this long was left by a writer that was killed.
+const ABANDONED: Duration = Duration::from_secs(5);
+const LONGEST_WAIT_FOR_WRITER: Duration = Duration::from_secs(20);
 
 /// Where a rank of the job with this key leaves its part.
 pub fn path(parent: &Path, job_key: &str, rank: u32) -> PathBuf {
     parent.join(format!("{DIRECTORY_PREFIX}{job_key}/rank-{rank}.xml"))
 }
 
-/// The parts in a directory, in the order of their ranks.
-pub fn list(directory: &Path) -> Vec<PathBuf> {
-    let rank_of = |name: &str| {
+/// Where the watcher with this process id keeps the ranks of its host.
+pub fn node_path(parent: &Path, job_key: &str, host: &str, watcher: u32) -> PathBuf {
+    let host = host.replace('/', "_");
+    parent.join(format!(
+        "{DIRECTORY_PREFIX}{job_key}/node-{host}-{watcher}.xml"
+    ))
+}
+
+/// The parts of single ranks in a directory, in the order of the ranks.
+pub fn of_ranks(directory: &Path) -> Vec<PathBuf> {
+    sorted_entries(directory, |name, _| {
         name.strip_prefix("rank-")?
             .strip_suffix(".xml")?
             .parse::<u32>()
             .ok()
-    };
-    sorted_entries(directory, rank_of)
+    })
 }
 
-/// The directories of parts in a directory, once they have stopped changing. MPICH's launcher
-/// returns from an abort while ranks are still folding.
+/// The files of nodes in a directory, the newest first.
+pub fn of_nodes(directory: &Path) -> Vec<PathBuf> {
+    sorted_entries(directory, |name, path| {
+        name.strip_prefix("node-")?.strip_suffix(".xml")?;
+        written(path).map(std::cmp::Reverse)
+    })
+}
+
+/// All parts in a directory, later states first: what a rank wrote itself is its last.
+pub fn list(directory: &Path) -> Vec<PathBuf> {
+    [of_ranks(directory), of_nodes(directory)].concat()
+}
+
+/// The part in a directory that was written last, of those that can be read if there are any.
+pub(super) fn newest(directory: &Path) -> Option<PathBuf> {
+    let mut parts = list(directory);
+    parts.sort_by_cached_key(|part| std::cmp::Reverse(written(part)));
+    let readable = parts.iter().find(|part| Origin::of(part).is_some());
+    readable.or(parts.first()).cloned()
+}
+
+pub(super) fn written(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
+}
+
+/// How the name of a socket starts that a watcher holds while it may write to this directory.
+pub fn sign_of_watcher(directory: &Path) -> String {
+    let directory = std::path::absolute(directory).unwrap_or_default();
+    let real = directory.ancestors().find_map(|existing| {
+        let rest = directory.strip_prefix(existing).ok()?;
+        Some(PathBuf::from_iter(
+            existing.canonicalize().ok()?.iter().chain(rest),
+        ))
+    });
+    let hash = FxBuildHasher.hash_one(real.unwrap_or_default().as_os_str().as_bytes());
+    format!("rankprof-writes-{hash:016x}-")
+}
+
+/// A launcher may return before the watcher on this host has begun to write what the dead ranks
+/// measured. It ends when it is done; one that stays belongs to a job that is still running.
+pub(super) fn await_watchers(input: &Path) {
+    let is_usual = input
+        .as_os_str()
+        .as_bytes()
+        .ends_with(names::MERGED_FILE.as_bytes());
+    let directory = match is_usual {
+        true => input.with_file_name("."),
+        false if input.is_dir() || !input.exists() => input.to_owned(),
+        false => return,
+    };
+    let (sign, since) = (sign_of_watcher(&directory), Instant::now());
+    let has_watcher = || {
+        let sockets = fs::read("/proc/net/unix").unwrap_or_default();
+        memchr::memmem::find(&sockets, sign.as_bytes()).is_some()
+    };
+    while since.elapsed() < LONGEST_WAIT && has_watcher() {
+        std::thread::sleep(QUIET / 50);
+    }
+}
+
+/// The directories of parts in a directory, once they have stopped changing. A launcher returns
+/// while other hosts are still writing.
 pub(super) fn directories_in(parent: &Path) -> Vec<PathBuf> {
-    let is_changing = |directory: &PathBuf| {
-        let changed = directory
-            .metadata()
-            .and_then(|directory| directory.modified());
-        changed.map_or(true, |time| time.elapsed().is_ok_and(|age| age < QUIET))
+    let is_younger =
+        |path: &Path, age| written(path).is_none_or(|time| time.elapsed().is_ok_and(|it| it < age));
+    let has_writer = |directory: &PathBuf| {
+        let is_in_use = |name: &str, path: &Path| {
+            (!name.ends_with(".xml") && is_younger(path, ABANDONED)).then_some(())
+        };
+        !sorted_entries(directory, is_in_use).is_empty()
     };
     let since = Instant::now();
     loop {
-        let all = sorted_entries(parent, |name| {
-            name.starts_with(DIRECTORY_PREFIX).then_some(0)
+        let all = sorted_entries(parent, |name, _| {
+            name.starts_with(DIRECTORY_PREFIX).then_some(())
         });
-        if since.elapsed() > LONGEST_WAIT || !all.iter().any(is_changing) {
+        let is_changing =
+            since.elapsed() < LONGEST_WAIT && all.iter().any(|it| is_younger(it, QUIET));
+        let is_busy = since.elapsed() < LONGEST_WAIT_FOR_WRITER && all.iter().any(has_writer);
+        if !is_changing && !is_busy {
             return all;
         }
         std::thread::sleep(QUIET / 10);
     }
 }
 
-fn sorted_entries(directory: &Path, key: fn(&str) -> Option<u32>) -> Vec<PathBuf> {
+fn sorted_entries<K: Ord>(
+    directory: &Path,
+    key: impl Fn(&str, &Path) -> Option<K>,
+) -> Vec<PathBuf> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let keyed = entries.filter_map(|entry| Some((key(entry.file_name().to_str()?)?, entry.path())));
+    let paths = entries.map(|entry| entry.path());
+    let keyed = paths.filter_map(|path| Some((key(path.file_name()?.to_str()?, &path)?, path)));
     let mut keyed: Vec<_> = keyed.collect();
     keyed.sort();
     keyed.into_iter().map(|(_, path)| path).collect()
@@ -79,7 +154,10 @@ impl Origin {
     /// `None` unless the file is one of the runtime's.
     pub fn of(file: &Path) -> Option<Self> {
         let mut input = Input::of_files(&[file.to_owned()]);
-        let block = input.next_block(Wanted::WITHOUT_TIMERS).ok()??;
+        Self::of_block(&input.next_block(Wanted::WITHOUT_TIMERS).ok()??)
+    }
+
+    pub(super) fn of_block(block: &Block) -> Option<Self> {
         let thread = block.threads.first()?;
         Some(Self {
             key: thread.metadata(names::JOB)?.to_owned(),
@@ -102,157 +180,11 @@ pub(super) fn left_beside(profile: &Path) -> Vec<PathBuf> {
         let real = profile.canonicalize().ok().filter(|real| real.is_file())?;
         let directories = Some(directories_in(real.parent()?)).filter(|all| !all.is_empty())?;
         let job = Origin::of(profile)?;
-        let is_of_job = |part: &PathBuf| Origin::of(part).is_some_and(|origin| origin.is(&job));
-        let mut lists = directories.iter().map(|directory| list(directory));
-        lists.find(|parts| parts.first().is_some_and(is_of_job))
+        let is_of_job = |part: PathBuf| Origin::of(&part).is_some_and(|origin| origin.is(&job));
+        let directory = directories
+            .iter()
+            .find(|it| newest(it).is_some_and(is_of_job))?;
+        Some(list(directory))
     };
     find().unwrap_or_default()
-}
-
-/// Several XML files as one. A rank that is in two of them is taken from the first.
-#[derive(Default)]
-pub(super) struct Joined {
-    unread: VecDeque<PathBuf>,
-    reading: Option<Box<dyn Source>>,
-    ranks: FxHashSet<u32>,
-    catalogue: Catalogue,
-    files: usize,
-    /// Whether a block or a fault has been handed over.
-    has_answered: bool,
-}
-
-impl Joined {
-    pub(super) fn new(files: &[PathBuf]) -> Self {
-        Self {
-            unread: files.iter().cloned().collect(),
-            files: files.len(),
-            ..Self::default()
-        }
-    }
-
-    fn next_of_first_file(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault> {
-        if !self.has_answered && self.catalogue.metrics().is_empty() {
-            self.learn_metrics()?;
-        }
-        let source = match &mut self.reading {
-            Some(source) => source,
-            none => none.insert(recognise::open_xml(&self.unread[0])?),
-        };
-        let Some(Block {
-            definitions,
-            mut threads,
-        }) = source.next_block(wanted)?
-        else {
-            return Ok(None);
-        };
-        let ids = self.learn(&definitions)?;
-        threads.retain(|thread| !self.ranks.contains(&thread.id.node));
-        self.ranks
-            .extend(threads.iter().map(|thread| thread.id.node));
-        let metrics = self.catalogue.metrics().len();
-        threads
-            .iter_mut()
-            .for_each(|thread| renumber(thread, &ids, metrics));
-        Ok(Some(Block {
-            definitions: self.definitions(),
-            threads,
-        }))
-    }
-
-    /// Ranks may differ in their metrics, and the first block must name them all. A file that
-    /// cannot be read is reported in its turn.
-    fn learn_metrics(&mut self) -> Result<(), Fault> {
-        let of_file = |path: &PathBuf| {
-            let mut source = recognise::open_xml(path).ok()?;
-            let block = source.next_block(Wanted::WITHOUT_TIMERS).ok()??;
-            Some(block.definitions.metrics.clone())
-        };
-        if self.unread.len() > 1 {
-            let all: IndexSet<String> = self.unread.iter().filter_map(of_file).flatten().collect();
-            (all.iter()).try_for_each(|metric| self.catalogue.add_metric(metric))?;
-        }
-        Ok(())
-    }
-
-    fn learn(&mut self, definitions: &Definitions) -> Result<Renumbering, Fault> {
-        if self.catalogue.metrics().is_empty() {
-            (definitions.metrics.iter())
-                .try_for_each(|metric| self.catalogue.add_metric(metric))?;
-        }
-        let mut ids = self.catalogue.learn(definitions)?;
-        for name in &definitions.metrics {
-            let id = self
-                .catalogue
-                .metrics()
-                .iter()
-                .position(|known| known == name);
-            ids.metrics
-                .push(id.ok_or("it changed while it was being read")? as u32);
-        }
-        Ok(ids)
-    }
-}
-
-pub(crate) fn renumber(thread: &mut ThreadProfile, ids: &Renumbering, metrics: usize) {
-    let mut rows: Vec<_> = thread
-        .rows()
-        .map(|(row, values)| (row.clone(), values))
-        .collect();
-    for (row, _) in &mut rows {
-        row.timer = ids.timers[row.timer as usize];
-    }
-    rows.sort_by_key(|(row, _)| row.timer);
-    let (timers, values): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-    let mut widened = vec![Value::UNAVAILABLE; timers.len() * metrics];
-    for (row, values) in values.into_iter().enumerate() {
-        for (&value, &metric) in values.iter().zip(&ids.metrics) {
-            widened[row * metrics + metric as usize] = value;
-        }
-    }
-    (thread.timers, thread.values) = (timers, widened);
-    for row in &mut thread.events {
-        row.event = ids.events[row.event as usize];
-    }
-    thread.events.sort_by_key(|row| row.event);
-}
-
-impl Source for Joined {
-    fn next_block(&mut self, wanted: Wanted) -> Result<Option<Block>, Fault> {
-        while !self.unread.is_empty() {
-            let next = self.next_of_first_file(wanted);
-            self.has_answered |= !matches!(next, Ok(None));
-            match next {
-                Ok(Some(block)) if block.threads.is_empty() => {}
-                Ok(Some(block)) => return Ok(Some(block)),
-                Ok(None) => {
-                    self.reading = None;
-                    self.unread.pop_front();
-                }
-                Err(cause) => {
-                    let fault = format!("in {}: {cause}", self.unread[0].display());
-                    if self.reading.is_none() {
-                        self.unread.pop_front();
-                    }
-                    return Err(fault.into());
-                }
-            }
-        }
-        if self.files == 0 && !std::mem::replace(&mut self.has_answered, true) {
-            return Err("no rank's part is there".into());
-        }
-        Ok(None)
-    }
-
-    fn definitions(&self) -> Arc<Definitions> {
-        self.catalogue.definitions()
-    }
-
-    fn stored_statistics(&self) -> Result<Option<Statistics>, Fault> {
-        Ok(None)
-    }
-
-    fn progress(&self) -> f64 {
-        let current = self.reading.as_ref().map_or(0.0, |file| file.progress());
-        ((self.files - self.unread.len()) as f64 + current) / self.files.max(1) as f64
-    }
 }

@@ -35,6 +35,9 @@ pub struct Run {
     pub knows_size: bool,
     /// The ranks whose profile was taken before their end, by reason.
     pub incomplete: Vec<Note>,
+    /// Where those ranks were, the largest group first.
+    #[serde(default)]
+    pub places: Vec<Note>,
     /// If the profile was recovered from a damaged file, the damage.
     #[serde(default)]
     pub partial: Option<String>,
@@ -56,6 +59,16 @@ impl Run {
     /// Whether some rank has more than one thread.
     pub fn is_threaded(&self) -> bool {
         self.threads > self.ranks
+    }
+
+    /// Such as `ranks 1-63 in MPI_Barrier under solve; rank 0 in MPI_Recv`.
+    pub fn whereabouts(&self) -> Option<String> {
+        const MOST_PLACES: usize = 16;
+        let group = |place: &Note| format!("{} {}", place.ranks.named(), place.text);
+        let groups = self.places.iter().take(MOST_PLACES).map(group);
+        let more = self.places.len().saturating_sub(MOST_PLACES);
+        let rest = (more > 0).then(|| format!("others in {more} more"));
+        groups.chain(rest).reduce(|all, next| all + "; " + &next)
     }
 }
 
@@ -96,6 +109,13 @@ impl RankSet {
         Self(gaps)
     }
 
+    /// Such as `rank 3` or `ranks 0-2, 5`.
+    pub fn named(&self) -> String {
+        const MOST_RUNS: usize = 16;
+        let noun = if self.count() == 1 { "rank" } else { "ranks" };
+        format!("{noun} {self:.MOST_RUNS$}")
+    }
+
     /// How many ranks there are.
     pub fn count(&self) -> u64 {
         let length = |&(first, last): &(u32, u32)| u64::from(last.abs_diff(first)) + 1;
@@ -131,6 +151,7 @@ pub struct RunCollector {
     hosts: HashSet<String>,
     world_size: u32,
     incomplete: BTreeMap<String, Vec<u32>>,
+    places: BTreeMap<String, Vec<u32>>,
     partial: Option<String>,
     notes: BTreeMap<String, Vec<u32>>,
     coverage: BTreeMap<String, f64>,
@@ -174,6 +195,8 @@ impl RunCollector {
                 self.overhead = self.overhead.max(value.trim().parse().ok());
             } else if name == names::INCOMPLETE {
                 self.incomplete.entry(value.clone()).or_default().push(rank);
+            } else if name == names::PLACE {
+                self.places.entry(value.clone()).or_default().push(rank);
             } else if name == names::PARTIAL {
                 self.partial = Some(value.clone());
             } else if name.starts_with(names::NOTE) {
@@ -196,7 +219,10 @@ impl RunCollector {
             };
             ranks_by_text.into_iter().map(note).collect()
         };
+        let mut places: Vec<Note> = notes_of(self.places);
+        places.sort_by_key(|place| (std::cmp::Reverse(place.ranks.count()), place.ranks.0[0]));
         Run {
+            places,
             command: self.command.map(|(_, command)| command),
             started: self.started,
             overhead: self.overhead,

@@ -26,6 +26,9 @@ const STEP: usize = 1 << 16;
 /// Keeps the descriptor clear of the numbers that the program would have got.
 const LOWEST_DESCRIPTOR: i32 = 900;
 
+/// What `/proc` calls the file.
+pub const FILE_NAME: &str = "rankprof-arena";
+
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
 /// Where each block is mapped.
@@ -111,6 +114,10 @@ impl Growth {
         self.file = None;
     }
 
+    pub fn file(&self) -> Option<&SharedFile> {
+        self.file.as_ref()
+    }
+
     pub fn take(&mut self, size: usize, blocks: &Blocks) -> Option<u32> {
         let spans_blocks = self.next % BLOCK + size > BLOCK;
         let start = if spans_blocks {
@@ -154,7 +161,7 @@ pub struct SharedFile {
 
 impl SharedFile {
     fn create() -> io::Result<Self> {
-        let low = rustix::fs::memfd_create("rankprof-arena", MemfdFlags::CLOEXEC)?;
+        let low = rustix::fs::memfd_create(FILE_NAME, MemfdFlags::CLOEXEC)?;
         rustix::fs::fchmod(&low, Mode::RUSR | Mode::WUSR)?;
         Self::keep(low)
     }

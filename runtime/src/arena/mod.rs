@@ -7,17 +7,19 @@ pub mod counts;
 mod memory;
 pub mod records;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::marker::PhantomData;
+use std::os::fd::OwnedFd;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
-pub use memory::SharedFile;
 use memory::{BLOCK, Blocks, Growth};
-use records::{Header, Listed, Text};
+pub use memory::{FILE_NAME, SharedFile};
+use records::{Entry, Header, Listed, Text};
 
 /// This process's arena.
 pub static ARENA: Arena = Arena::new();
@@ -89,6 +91,8 @@ impl<T: Listed> Link<T> {
 pub struct Arena {
     blocks: Blocks,
     growth: Mutex<Growth>,
+    /// What a reader in another process takes in place of the texts at these offsets.
+    pub replaced_texts: BTreeMap<u32, String>,
 }
 
 impl Arena {
@@ -96,6 +100,7 @@ impl Arena {
         Self {
             blocks: Blocks::new(),
             growth: Mutex::new(Growth::new()),
+            replaced_texts: BTreeMap::new(),
         }
     }
 
@@ -112,6 +117,18 @@ impl Arena {
         Ok(arena)
     }
 
+    /// A descriptor through which another process can open it.
+    pub fn file(&self) -> Option<OwnedFd> {
+        self.growth.lock().ok()?.file()?.get()?.try_clone().ok()
+    }
+
+    /// Whether it holds more than the roots of threads.
+    pub fn has_measurements(&self) -> bool {
+        let threads = self.header().map(|header| self.list(&header.threads));
+        (threads.iter().flatten())
+            .any(|(_, thread)| thread.events.get().is_some() || self.list(&thread.nodes).len() > 1)
+    }
+
     pub fn header(&self) -> Option<&Header> {
         self.read(Offset::NONE)
     }
@@ -123,8 +140,11 @@ impl Arena {
 
     fn allocate_with_tail<T: Record>(&self, tail: usize) -> Option<(Offset<T>, &T)> {
         let size = (size_of::<T>() + tail).next_multiple_of(ALIGNMENT);
-        let offset = self.growth.lock().ok()?.take(size, &self.blocks)?;
-        let offset = Offset(offset, PhantomData);
+        let mut growth = self.growth.lock().ok()?;
+        let offset = Offset(growth.take(size, &self.blocks)?, PhantomData);
+        if growth.file().is_none() {
+            self.header()?.is_partly_private.set(1);
+        }
         Some((offset, self.read(offset)?))
     }
 
@@ -141,8 +161,26 @@ impl Arena {
         Some(offset)
     }
 
+    /// Adds to a list of texts without names.
+    pub fn push_text(&self, list: &Link<Entry>, text: &[u8]) -> Option<()> {
+        let (offset, entry) = self.allocate::<Entry>()?;
+        entry
+            .value
+            .set(self.store_bytes(text.get(..MAX_TEXT).unwrap_or(text))?);
+        list.push(offset, entry);
+        Some(())
+    }
+
+    pub fn texts(&self, list: &Link<Entry>) -> Vec<Vec<u8>> {
+        let entries = self.list(list).into_iter();
+        entries
+            .filter_map(|(_, entry)| self.bytes(&entry.value))
+            .collect()
+    }
+
     pub fn text(&self, link: &Link<Text>) -> Option<String> {
-        String::from_utf8(self.bytes(link)?).ok()
+        let replacement = self.replaced_texts.get(&link.get()?.id()).cloned();
+        replacement.or_else(|| String::from_utf8(self.bytes(link)?).ok())
     }
 
     pub fn bytes(&self, link: &Link<Text>) -> Option<Vec<u8>> {

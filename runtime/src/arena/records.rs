@@ -1,5 +1,7 @@
 //! The layout of an arena. One thread writes each number; any thread or process may read it.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -83,6 +85,18 @@ pub struct Header {
     /// The serialised layout of the counts, unless only `TIME` is measured.
     pub metrics: Link<Text>,
     pub samples: Link<crate::sampling::table::SampleTable>,
+    /// Copies of the process's notes.
+    pub notes: Link<Entry>,
+    /// Paths to remove if the process dies.
+    pub litter: Link<Entry>,
+    /// The measured ticks since `MPI_Init` plus 1, or 0 before that.
+    pub work_ticks_and_one: Number,
+    /// The tick from which more of them are adding up, or 0.
+    pub working_since: Number,
+    /// Not 0 once records lie in memory that no other process can read.
+    pub is_partly_private: Number,
+    /// Not 0 once the process has written all that it will.
+    pub is_saved: Number,
 }
 
 /// A length, which that many bytes follow.
@@ -105,6 +119,24 @@ pub struct Timer {
     pub groups: Link<Text>,
     /// Not 0 once it is no longer measured, for being short and hot.
     pub is_throttled: Number,
+    /// For a function, where its file and line can be looked up, and its id there.
+    pub binary: Link<BinaryRecord>,
+    pub function: Number,
+}
+
+/// An instrumented executable or library.
+#[repr(C)]
+pub struct BinaryRecord {
+    pub path: Link<Text>,
+    pub version: [Number; 3],
+}
+
+impl BinaryRecord {
+    /// What tells a file from its next build.
+    pub fn version_of(path: &Path) -> Option<[u64; 3]> {
+        let file = path.metadata().ok()?;
+        Some([file.ino(), file.mtime() as u64, file.mtime_nsec() as u64])
+    }
 }
 
 #[repr(C)]
@@ -317,7 +349,7 @@ macro_rules! records {
         })*
     };
 }
-records!(Header, Text, Timer, Octave; Entry, ThreadRecord, Node, Sizes, Event, Carry, Move);
+records!(Header, Text, Timer, BinaryRecord, Octave; Entry, ThreadRecord, Node, Sizes, Event, Carry, Move);
 
 #[cfg(test)]
 mod tests {

@@ -1,8 +1,8 @@
 //! The instrumented executable and libraries, and the timers of their functions.
 
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicIsize, AtomicPtr, AtomicU8, AtomicUsize};
@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 
 use super::Usage;
+use crate::arena::{ARENA, Offset, records::BinaryRecord};
 use crate::mpi::library;
 use crate::process::{self, SETTINGS};
 use crate::selection::{self, Choice};
@@ -50,8 +51,9 @@ pub struct Module {
     /// Tells it from another that was loaded at the same address, in bits that addresses leave free.
     serial: usize,
     path: PathBuf,
-    /// The file's inode and the time of its last change.
-    version: Option<(u64, i64, i64)>,
+    version: Option<[u64; 3]>,
+    /// Lets the watcher name the functions.
+    record: Option<Offset<BinaryRecord>>,
     binary: Option<Binary>,
     base: usize,
     pub code: Range<usize>,
@@ -99,10 +101,7 @@ impl Module {
             .map(|segment| loaded.range_of(segment));
         let code = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
         let path = loaded.file();
-        let version = path
-            .metadata()
-            .ok()
-            .map(|file| (file.ino(), file.ctime(), file.ctime_nsec()));
+        let version = BinaryRecord::version_of(path);
 
         let mut modules = MODULES.lock().ok()?;
         // A library that is loaded over and over keeps its timers.
@@ -113,9 +112,11 @@ impl Module {
             modules[at..].rotate_left(1);
             return modules.last().copied();
         }
+        let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let module = Box::leak(Box::new(Self {
             serial: (modules.len() + 1) << 48,
-            path: path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+            record: version.and_then(|version| record_binary(&real_path, version)),
+            path: real_path,
             version,
             binary: Binary::open(path).ok(),
             base: loaded.base,
@@ -214,7 +215,13 @@ impl Module {
             Choice::Keep => None,
             Choice::Measure => SETTINGS.settings.throttle.then(Usage::default),
         };
-        Timer::new(&name, "TAU_DEFAULT", DEFAULT_MASK, Kind::Function(usage))
+        let timer = Timer::new(&name, "TAU_DEFAULT", DEFAULT_MASK, Kind::Function(usage))?;
+        if let Some((function, binary)) = function.zip(self.record) {
+            let record = ARENA.read(timer.record)?;
+            record.function.set(function.id);
+            record.binary.set(binary);
+        }
+        Some(timer)
     }
 
     fn name_functions(&self) -> Option<()> {
@@ -264,6 +271,15 @@ pub fn forget_throttling() -> Option<()> {
         }
     }
     Some(())
+}
+
+fn record_binary(path: &Path, version: [u64; 3]) -> Option<Offset<BinaryRecord>> {
+    let (offset, record) = ARENA.allocate::<BinaryRecord>()?;
+    record
+        .path
+        .set(ARENA.store_bytes(path.as_os_str().as_bytes())?);
+    (record.version.iter().zip(version)).for_each(|(stored, number)| stored.set(number));
+    Some(offset)
 }
 
 fn zeroed_pages(length: usize) -> Option<&'static [AtomicU8]> {

@@ -12,7 +12,7 @@ use super::link::MpiLink;
 use super::world::World;
 use crate::output::{self, Job, Part, RollCall};
 use crate::process::{self, Process, SETTINGS};
-use crate::{control, host, trace};
+use crate::{control, host, trace, watcher};
 
 enum Stage {
     BeforeInit,
@@ -122,6 +122,7 @@ fn call_back_from_finalize(world: &World) -> Option<()> {
 
 fn describe(process: &Process, job: &Job, world: Option<&World>) {
     process.place_in(job);
+    watcher::place_in(job);
     if let Some(version) = abi::library_version() {
         let words = version
             .lines()
@@ -178,6 +179,11 @@ fn fold_part() -> Option<()> {
         part.fold();
         *stage = Stage::Done;
     }
+    if matches!(*stage, Stage::Done)
+        && process::IS_WRITTEN.load(std::sync::atomic::Ordering::Relaxed)
+    {
+        watcher::release();
+    }
     Some(())
 }
 
@@ -190,13 +196,16 @@ pub fn abort(call: impl FnOnce() -> c_int) -> c_int {
 pub fn exit(process: &Process) -> Option<()> {
     if matches!(*STAGE.lock().ok()?, Stage::BeforeInit) {
         if crate::sampling::is_bystander() {
+            watcher::release();
             return None;
         }
         let job = Job::from_launcher();
         process.place_in(&job);
         output::announce(&job, false);
         trace::finish();
-        return output::without_mpi(&job, &process.snapshot()?);
+        output::without_mpi(&job, &process.snapshot()?)?;
+        watcher::release();
+        return Some(());
     }
     fold_part();
     end_early(process, "it exited without calling MPI_Finalize")
@@ -222,5 +231,7 @@ fn end_early(process: &Process, reason: &str) -> Option<()> {
     let run = std::mem::ManuallyDrop::new(take_run()?);
     process.set_metadata(names::INCOMPLETE, reason);
     trace::finish();
-    output::without_mpi(&run.job, &process.snapshot()?)
+    output::after_early_end(&run.job, &process.snapshot()?, reason)?;
+    watcher::release();
+    Some(())
 }

@@ -21,8 +21,13 @@ pub struct Destination {
 
 impl Destination {
     pub fn from_settings(job: &Job) -> Self {
-        let settings = &SETTINGS.settings;
         let current = env::current_dir().unwrap_or_else(|_| START.directory.clone());
+        Self::seen_from(current, job)
+    }
+
+    /// As it is for a program with this working directory.
+    pub fn seen_from(current: PathBuf, job: &Job) -> Self {
+        let settings = &SETTINGS.settings;
         let mut wanted = current.join(&settings.directory);
         if job.is_spawned {
             wanted.push(format!("spawn-{}", job.key));

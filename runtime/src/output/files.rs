@@ -29,6 +29,7 @@ impl Draft {
             .prefix(DRAFT_PREFIX)
             .permissions(Permissions::from_mode(0o666));
         let (file, path) = builder.tempfile_in(directory).map_err(cause)?.into_parts();
+        crate::watcher::clear_after_death(&path);
         Ok((Self(path), file))
     }
 

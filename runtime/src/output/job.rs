@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::metadata;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Job {
     /// The same on every rank of this job and different in any other. Under a launcher that we do
     /// not know, that holds only within a host.
@@ -67,7 +67,11 @@ const LAUNCHERS: [Launcher; 8] = [
         rank: "SLURM_PROCID",
         size: "SLURM_STEP_NUM_TASKS",
         ranks_on_host: || Some(text("SLURM_GTIDS")?.split(',').count() as u32),
-        identity: || Some(text("SLURM_JOB_ID")? + "." + &text("SLURM_STEP_ID")?),
+        // A job that is requeued keeps its numbers.
+        identity: || {
+            let restarts = text("SLURM_RESTART_COUNT").unwrap_or_default();
+            Some([text("SLURM_JOB_ID")?, text("SLURM_STEP_ID")?, restarts].join("."))
+        },
     },
     Launcher {
         rank: "PMIX_RANK",

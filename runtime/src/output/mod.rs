@@ -15,14 +15,14 @@ pub mod unrecorded;
 
 use std::io;
 
+pub use directory::Destination;
+pub use files::fill_and_close;
 pub use job::Job;
 pub use parts::Part;
 use rankprof_profile::{Profile, compact::CompactProfile, text};
-pub use report::announce;
+pub use report::{announce, quoted};
 pub use roll_call::RollCall;
 pub use tree::Link;
-
-use directory::Destination;
 
 /// Writes the job's profile. Every rank must call this. An error means that the link failed.
 pub fn merge(link: &impl Link, job: &Job, profile: &CompactProfile) -> io::Result<()> {
@@ -43,6 +43,25 @@ pub fn without_mpi(job: &Job, profile: &CompactProfile) -> Option<()> {
         return merge(&tree::Alone, job, profile).ok();
     }
     Part::leave(job.clone(), profile).map(|part| part.fold())
+}
+
+/// Writes the profile of a rank that ends before `MPI_Finalize`. If all do, the watchers spare the
+/// file system a file from each.
+pub fn after_early_end(job: &Job, profile: &CompactProfile, reason: &str) -> Option<()> {
+    let has_others = job.size.is_some_and(|size| size > 1);
+    let Some(saved) = has_others
+        .then(|| crate::watcher::hand_over(profile))
+        .flatten()
+    else {
+        return without_mpi(job, profile);
+    };
+    if saved.is_first {
+        let (rank, directory) = (job.rank, quoted(&saved.directory));
+        crate::host::say(format!(
+            "rank {rank} ended early: {reason}; next: analyze view {directory}"
+        ));
+    }
+    Some(())
 }
 
 /// Writes text profiles under another prefix than `profile`, over those of the last such call.

@@ -8,7 +8,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rankprof_profile::input::parts::{self, Origin};
 use rankprof_profile::input::{Input, Wanted};
@@ -25,16 +25,20 @@ use crate::process::{SETTINGS, START};
 /// How long a rank stays for another to fold its part. A launcher kills the whole job as soon as
 /// one rank exits with an error.
 const PATIENCE: Duration = Duration::from_secs(3);
+const LOCK: &str = "folding";
 
-/// A rank's profile, in its job's directory of parts.
+/// A rank's or a node's profile, in its job's directory of parts.
 pub struct Part {
     job: Job,
     path: PathBuf,
+    destination: Destination,
+    started: SystemTime,
 }
 
 impl Part {
     pub fn leave(job: Job, profile: &CompactProfile) -> Option<Self> {
-        let (path, failure) = Destination::from_settings(&job).try_each(|parent| {
+        let destination = Destination::from_settings(&job);
+        let (path, failure) = destination.try_each(|parent| {
             let draft = Draft::write(parent, |out| xml::write_profile(&profile.to_profile(), out))?;
             let path = parts::path(parent, &job.key, job.rank);
             // The rank that folds removes the directory whenever it is empty.
@@ -49,13 +53,32 @@ impl Part {
         if let (None, Some(failure)) = (&path, failure) {
             say(format!("rank {} {failure}; the profile is lost", job.rank));
         }
-        Some(Self { job, path: path? })
+        Some(Self {
+            job,
+            path: path?,
+            destination,
+            started: START.time,
+        })
+    }
+
+    /// Folds the file of a node that had all of the job's ranks, none of which is left.
+    pub fn fold_last(path: &Path, job: Job, destination: Destination, started: SystemTime) {
+        // One of them may have died with the lock.
+        let _ = fs::remove_dir(path.with_file_name(LOCK));
+        let path = path.to_owned();
+        Self {
+            job,
+            path,
+            destination,
+            started,
+        }
+        .fold();
     }
 
     /// Sees to it that this part, and all others that are there, get into the job's profile.
     pub fn fold(&self) {
         let directory = self.path.parent().unwrap_or(&self.path);
-        let lock = directory.join("folding");
+        let lock = directory.join(LOCK);
         let since = Instant::now();
         let mut has_work = self.path.exists();
         while has_work {
@@ -64,7 +87,11 @@ impl Part {
                 has_work = self.path.exists() && since.elapsed() < PATIENCE;
                 continue;
             }
-            let parts = parts::list(directory);
+            // The files of other nodes are checkpoints, which later states may yet replace.
+            let mut parts = parts::of_ranks(directory);
+            if self.path.exists() && !parts.contains(&self.path) {
+                parts.push(self.path.clone());
+            }
             let is_folded = !parts.is_empty() && self.fold_and_tell(&parts, directory);
             if is_folded {
                 parts.iter().for_each(|part| drop(fs::remove_file(part)));
@@ -73,7 +100,7 @@ impl Part {
             // Whoever came meanwhile may have run out of patience.
             has_work = fs::remove_dir(directory).is_err()
                 && is_folded
-                && !parts::list(directory).is_empty();
+                && !parts::of_ranks(directory).is_empty();
         }
     }
 
@@ -91,10 +118,10 @@ impl Part {
     }
 
     fn fold_parts(&self, parts: &[PathBuf]) -> Outcome {
-        let destination = Destination::from_settings(&self.job);
+        let destination = &self.destination;
         let mut census = Census::default();
         let mut outcome = match &destination.merged_name {
-            Some(name) => Outcome::of(&destination, |directory| {
+            Some(name) => Outcome::of(destination, |directory| {
                 let usual = directory.join(name);
                 let begun = self.begun(&usual);
                 let draft;
@@ -107,7 +134,7 @@ impl Part {
                     None => draft.publish(&usual),
                 }
             }),
-            None => Outcome::of(&destination, |directory| {
+            None => Outcome::of(destination, |directory| {
                 let staging = Staging::create(directory)?;
                 census = Census::default();
                 for_each_block(parts, |block| {
@@ -132,7 +159,7 @@ impl Part {
     fn begun(&self, usual: &Path) -> Option<PathBuf> {
         let ours = Origin {
             key: self.job.key.clone(),
-            started: START.time,
+            started: self.started,
         };
         let is_ours = |path: &Path| Origin::of(path).is_some_and(|origin| origin.is(&ours));
         if usual.metadata().ok()?.uid() == rustix::process::geteuid().as_raw() {

@@ -125,7 +125,7 @@ impl Outcome {
 }
 
 /// A path as it must be typed into a shell.
-fn quoted(path: &Path) -> String {
+pub fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
 }

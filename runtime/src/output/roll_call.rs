@@ -124,6 +124,7 @@ struct Signature {
 impl Signature {
     fn new(roll: PathBuf, name: &str, ranks: u32) -> Self {
         let file = roll.join(format!("{name}.{ranks}"));
+        crate::watcher::clear_after_death(&roll);
         Self { roll, file }
     }
 

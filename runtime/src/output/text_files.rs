@@ -28,6 +28,7 @@ impl Staging {
             .permissions(Permissions::from_mode(0o777));
         builder
             .tempdir_in(directory)
+            .inspect(|staging| _ = crate::watcher::clear_after_death(staging.path()))
             .map(Self)
             .map_err(files::cause)
     }

@@ -12,7 +12,7 @@ use super::table;
 use crate::arena::ARENA;
 use crate::mpi::library;
 use crate::process::SETTINGS;
-use crate::{host, thread};
+use crate::{host, thread, watcher};
 
 /// Shells and launchers, by the name of their file up to a dot, dash or underscore.
 const WRAPPERS: &str = "sh ash bash csh dash fish ksh tcsh zsh aprun flux hydra ibrun jsrun mpiexec \
@@ -40,7 +40,7 @@ pub fn start_at_load() {
     }
 }
 
-fn may_be_program() -> bool {
+pub fn may_be_program() -> bool {
     let executable = env::current_exe().unwrap_or_default();
     let name = executable.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split(['.', '-', '_']).next();
@@ -59,21 +59,18 @@ pub fn is_bystander() -> bool {
     let Some(header) = ARENA.header().filter(|_| *STARTS_AT_LOAD) else {
         return false;
     };
-    let has_measured = ARENA
-        .list(&header.threads)
-        .iter()
-        .any(|(_, thread)| thread.events.get().is_some() || ARENA.list(&thread.nodes).len() > 1);
     let mut slots = table::current(&ARENA, header).flat_map(|table| &table.slots);
     let has_samples = slots.any(|slot| slot.path.get().is_some());
-    let is_wrapper = match processor_time(libc::RUSAGE_CHILDREN) {
+    let is_wrapper = match processor_time(libc::RUSAGE_CHILDREN) - watcher::microseconds_of_start()
+    {
         0 => false,
         children => processor_time(libc::RUSAGE_SELF) < children + LEAD_MICROSECONDS,
     };
-    !has_measured && (is_wrapper || !(has_samples || was_named()))
+    !ARENA.has_measurements() && (is_wrapper || !(has_samples || was_named()))
 }
 
 /// In microseconds.
-fn processor_time(of: c_int) -> i64 {
+pub fn processor_time(of: c_int) -> i64 {
     // SAFETY: zeroes are a valid usage, which the call only fills in.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();

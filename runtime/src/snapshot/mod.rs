@@ -29,11 +29,15 @@ pub fn read_arena(file: &File) -> io::Result<Profile> {
 
 /// The profile as it stands, with open timers valued at this moment.
 pub fn take(arena: &Arena, settings: &Settings) -> Option<CompactProfile> {
+    take_at(arena, settings, Timescale::of(arena.header()?))
+}
+
+/// The same with open timers valued at another moment, after which none has started.
+pub fn take_at(arena: &Arena, settings: &Settings, timescale: Timescale) -> Option<CompactProfile> {
     let header = arena
         .header()
         .filter(|header| header.magic.get() == MAGIC)?;
     let depth = settings.call_paths.then_some(settings.call_path_depth);
-    let timescale = Timescale::of(header);
     let mut timers = timers::Rows::new(arena, timescale, depth);
     let mut samples = samples::Rows::new(arena, header, settings);
     let mut events = IndexSet::new();
@@ -110,6 +114,10 @@ pub struct Timescale {
 
 impl Timescale {
     pub fn of(header: &Header) -> Self {
+        Self::at(header, Moment::now())
+    }
+
+    pub fn at(header: &Header, now: Moment) -> Self {
         let clock = match header.uses_counter.get() {
             0 => Clock::Monotonic,
             _ => Clock::Counter,
@@ -118,12 +126,18 @@ impl Timescale {
             counter: header.start_counter.get(),
             nanoseconds: header.start_nanoseconds.get(),
         };
-        let now = Moment::now();
         Self {
             start: start.ticks(clock),
             now: now.ticks(clock),
             microseconds_per_tick: now.microseconds_per_tick(start, clock),
         }
+    }
+
+    /// The measured microseconds between `MPI_Init` and `MPI_Finalize`, as far as they have gone.
+    pub fn work_time(self, header: &Header) -> Option<f64> {
+        let since = Some(header.working_since.get()).filter(|&tick| tick != 0);
+        let latest = since.map_or(0, |tick| self.now.saturating_sub(tick));
+        Some(self.microseconds(header.work_ticks_and_one.get().checked_sub(1)? + latest))
     }
 
     /// Rounded to the nanosecond, as further digits are noise that files would have to carry.

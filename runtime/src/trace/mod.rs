@@ -6,7 +6,6 @@ mod file;
 mod sink;
 
 use std::sync::{LazyLock, Mutex};
-use std::{mem, ptr};
 
 pub use buffer::Tracer;
 use sink::Sink;
@@ -22,32 +21,11 @@ fn with_sink<T>(work: impl FnOnce(&mut Sink) -> Option<T>) -> Option<T> {
     host::shield(|| {
         process::get_if_started().filter(|_| SETTINGS.settings.trace)?;
         host::without_io_signals(|| {
-            let _signals = HeldSignals::new();
+            // A signal handler that calls `exit` would wait for ever for a lock that its own thread holds.
+            let _signals = host::HeldSignals::new();
             work(&mut *SINK.lock().ok()?)
         })
     })
-}
-
-/// A signal handler that calls `exit` would wait for ever for a lock that its own thread holds.
-struct HeldSignals(libc::sigset_t);
-
-impl HeldSignals {
-    fn new() -> Self {
-        // SAFETY: a zeroed set is valid, and the calls only use the sets that they are given.
-        unsafe {
-            let [mut all, mut before] = [mem::zeroed(); 2];
-            libc::sigfillset(&mut all);
-            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
-            Self(before)
-        }
-    }
-}
-
-impl Drop for HeldSignals {
-    fn drop(&mut self) {
-        // SAFETY: the set is the mask that this thread had.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
-    }
 }
 
 /// The ranks next to this one in the tree whose clocks a trace depends on.

@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use crate::error::Fault;
 use crate::input::catalogue::Catalogue;
 use crate::input::decode::single_spaced;
-use crate::input::parts::renumber;
+use crate::input::joined::renumber;
 use crate::{Definitions, ThreadProfile};
 
 /// Metrics, timers and user events each count their ids apart.
