@@ -7,7 +7,8 @@ use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
-use rankprof_tests::{Family, Run, Sandbox, has, repository, skip, test_with};
+use rankprof_profile::{input::Input, names::INCOMPLETE};
+use rankprof_tests::{Family, Measured, Mpi, Run, Sandbox, has, repository, skip, test_with};
 use tempfile::TempDir;
 
 use crate::submitting::{add_awkward, assert_awkward};
@@ -18,7 +19,7 @@ const NAMESPACES: [&str; 5] = ["--pid", "--fork", "--kill-child", "--mount-proc"
 const FREEZER: &str = "/sys/fs/cgroup/freezer";
 
 /// How Slurm finds a job's processes.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Tracking {
     Parents,
     Cgroup,
@@ -234,5 +235,67 @@ fn programs_and_scripts_run(sandbox: &Sandbox) {
         assert_eq!(sandbox.list(name), files);
         let output = fs::read_to_string(job.directory.join(output)).unwrap();
         assert_eq!(output.matches("over MPI").count(), 2, "{output}");
+    }
+}
+
+#[test]
+fn time_limit_with_tracking_by_parents() {
+    jobs_reach_their_time_limit(Tracking::Parents);
+}
+
+#[test]
+fn time_limit_with_tracking_by_cgroup() {
+    jobs_reach_their_time_limit(Tracking::Cgroup);
+}
+
+/// Slurm looks at time limits twice a minute, so all the jobs wait together. In a cgroup it may
+/// kill the watcher along with the ranks, so there the profile must be on disk beforehand.
+fn jobs_reach_their_time_limit(tracking: Tracking) {
+    let sandboxes = [Mpi::openmpi(), Mpi::mpich()].map(|mpi| Sandbox::new(mpi.unwrap()));
+    let programs = (sandboxes.each_ref()).map(|sandbox| sandbox.compile("batch_job.c", &[]));
+    let Some(cluster) = Cluster::start(tracking) else {
+        return;
+    };
+    let is_in_cgroup = tracking == Tracking::Cgroup;
+    // The regular checkpoints come too late to help.
+    let limit = [
+        "--checkpoint=1e6",
+        if is_in_cgroup { "-t1" } else { "-t10" },
+    ];
+    let mut jobs = Vec::new();
+    for (sandbox, program) in sandboxes.iter().zip(&programs) {
+        for (name, flags) in [
+            ("mpiexec", &[][..]),
+            ("srun", &["--launcher", srun(sandbox)]),
+        ] {
+            jobs.push(cluster.submit(sandbox, name, |submit| {
+                submit
+                    .args(flags)
+                    .args(&limit)
+                    .args(&["--env=STAY=1", program]);
+            }));
+        }
+    }
+    for Job { id, directory } in &jobs {
+        let has_started = |rank| directory.join(format!("cmdline.{rank}")).exists();
+        cluster.wait_until("the ranks start", || (0..2).all(has_started));
+        if is_in_cgroup {
+            cluster.wait_until("there is a profile", || Input::open(directory).is_ok());
+            assert_eq!(
+                cluster.ask(&format!("squeue -h -o %T -j {id}")),
+                "RUNNING\n"
+            );
+        }
+        cluster.ask(&format!("scontrol update JobId={id} EndTime=now+1"));
+    }
+    for job in &jobs {
+        cluster.assert_ends(job, "TIMEOUT");
+        let measured = Measured::read(&job.directory);
+        assert_eq!(measured.ranks(), [0, 1]);
+        for rank in 0..2 {
+            assert_eq!(measured.calls(rank)["MPI_Barrier()"], 1);
+            let reason = measured.metadata(rank, INCOMPLETE).unwrap();
+            assert!(is_in_cgroup || reason.contains("killed by SIG"), "{reason}");
+        }
     }
 }

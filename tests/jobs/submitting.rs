@@ -312,6 +312,7 @@ fn own_scripts_keep_their_meaning(sandbox: &Sandbox) {
     );
     let from_windows = format!("\u{feff}{}", clean.trim_end().replace('\n', "\r\n"));
     assert_eq!(job(&from_windows), sent);
+    assert_eq!(job(&clean.replace('\n', "\r")), sent);
 
     let head = "#PBS -N mine\n#PBS -l place=pack\n";
     let python = "import os, sys; print(os.environ['TAU_SAMPLING'], *sys.argv[1:])";

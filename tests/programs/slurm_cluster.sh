@@ -6,6 +6,8 @@
 set -eu
 cd "$1"
 hostname localhost
+# An MPI that is killed leaves files there.
+mount -t tmpfs none /dev/shm
 mkdir -p state spool cgroup/freezer
 tracking=linuxproc
 if [ $# -gt 3 ]; then

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use rankprof_settings::MAX_TEXT_BYTES;
 
 use super::variables::Variables;
-use super::{Job, Scheduler, launch};
+use super::{Job, Scheduler, launch, slurm};
 use crate::process::quoted_bytes;
 use crate::{run, runtime};
 
@@ -117,8 +117,7 @@ impl Script {
 
     fn export(&mut self, job: &Job, variables: &Variables) -> Result<()> {
         if job.scheduler == Scheduler::Slurm {
-            // Otherwise srun inherits an `--export` of sbatch's, and drops what the script sets.
-            self.set("SLURM_EXPORT_ENV", "ALL", "")?;
+            self.body.extend(slurm::PRELUDE.as_bytes());
         }
         (variables.0.iter()).try_for_each(|(name, value)| self.set(name, value, ""))
     }
@@ -153,10 +152,9 @@ fn read(path: &Path) -> Result<Vec<u8>> {
         text.starts_with(b"#!"),
         "its first line must name its shell, as #!/bin/bash does"
     );
-    let lines = text
-        .strip_suffix(b"\n")
-        .unwrap_or(text)
-        .split(|&byte| byte == b'\n');
+    // Within a line, a carriage return may be meant.
+    let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines = (text.strip_suffix(&[end]).unwrap_or(text)).split(|&byte| byte == end);
     Ok(lines
         .flat_map(|line| [line.strip_suffix(b"\r").unwrap_or(line), b"\n"].concat())
         .collect())

@@ -5,6 +5,14 @@ use anyhow::{Result, ensure};
 use super::Job;
 use super::submission::Submission;
 
+/// The first commands of a job. Without the first, `srun` inherits an `--export` of `sbatch`'s and
+/// drops what the script sets. The rest tells the watchers when to write ahead of the time limit, at
+/// which Slurm may kill them first; 22.05 does not set that variable.
+pub const PRELUDE: &str = r#"export SLURM_EXPORT_ENV=ALL
+rankprof_end=$(SLURM_TIME_FORMAT=%s squeue -h -j "$SLURM_JOB_ID" -o '%A %e' 2>/dev/null |
+    grep -x "$SLURM_JOB_ID [0-9][0-9]*") && export SLURM_JOB_END_TIME="${rankprof_end#* }"
+"#;
+
 pub fn submission(job: &Job) -> Result<Submission> {
     let (asked, script) = (&job.asked, job.script()?);
     let is_named = job.mentions(&script, |word| {
