@@ -140,9 +140,9 @@
 #endif
 
 /* What TAU does not have. */
-#define RANKPROF_ADD_BYTES(bytes) RANKPROF_DO(rankprof_add_bytes(bytes))
-#define RANKPROF_BEGIN_WARM_UP() RANKPROF_DO(rankprof_begin_warm_up())
-#define RANKPROF_END_WARM_UP() RANKPROF_DO(rankprof_end_warm_up())
+#define RANKPROF_ADD_BYTES(bytes) RANKPROF_DO(rankprof_c_add_bytes(bytes))
+#define RANKPROF_BEGIN_WARM_UP() RANKPROF_DO(rankprof_c_begin_warm_up())
+#define RANKPROF_END_WARM_UP() RANKPROF_DO(rankprof_c_end_warm_up())
 
 /* Mappings, which let one layer of a program find another's timers by a number. */
 #define TAU_MAPPING_CREATE1(name, type, key, group, group_name, thread) \

@@ -60,6 +60,7 @@ fn the_library_is_small_and_exports_only_its_interfaces() {
         ![
             "MPI_",
             "rankprof_",
+            "RANKPROF_",
             "ps_tool_",
             "Tau_",
             "tau_",

@@ -245,6 +245,18 @@ fn check_mistakes(program: &Program) {
 }
 
 #[test]
+fn bytes_are_added_and_a_warm_up_is_left_out() {
+    let sandbox = without_mpi();
+    for name in ["bytes.c", "bytes.F90"] {
+        let (finished, measured) = Program::build(&sandbox, name, false).run("");
+        assert_told(&finished, &measured, Some("a negative number of bytes"));
+        assert_eq!(own_calls(&measured, 0), [("copy", 3)].into(), "{name}");
+        let bytes = measured.row(0, "copy").detail.unwrap().bytes;
+        assert_eq!(bytes, Some(3 * 5_000_000_024), "{name}");
+    }
+}
+
+#[test]
 fn every_thread_is_recorded_and_purged() {
     let sandbox = without_mpi();
     let program = Program::build(&sandbox, "cases.c", false);
@@ -368,7 +380,7 @@ fn fortran_calls_have_all_four_spellings() {
     let names: Vec<&str> = listing.stdout.lines().collect();
     let upper: Vec<_> = names
         .iter()
-        .filter(|name| name.starts_with("TAU_"))
+        .filter(|name| name.starts_with("TAU_") || name.starts_with("RANKPROF_"))
         .collect();
     assert!(upper.contains(&&"TAU_PROFILE_START"));
     for name in upper {

@@ -259,18 +259,19 @@ pub extern "C" fn Tau_purge() {
     session::if_measuring(control::purge);
 }
 
+// Without the `c`, these three would have the names of Fortran's subroutines.
 #[unsafe(no_mangle)]
-pub extern "C" fn rankprof_begin_warm_up() {
+pub extern "C" fn rankprof_c_begin_warm_up() {
     session::begin_warm_up();
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn rankprof_end_warm_up() {
+pub extern "C" fn rankprof_c_end_warm_up() {
     session::end_warm_up();
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn rankprof_add_bytes(bytes: usize) {
+pub extern "C" fn rankprof_c_add_bytes(bytes: usize) {
     timers::add_bytes(bytes as u64);
 }
 

@@ -1,4 +1,4 @@
-//! TAU's Fortran subroutines. Arguments come by reference, and strings' lengths after them all.
+//! TAU's Fortran subroutines, and ours. Arguments come by reference, and strings' lengths after them all.
 
 use std::ffi::c_int;
 
@@ -181,6 +181,15 @@ subroutines! {
         slowly(|recorder| session::snapshot(recorder, name.text(length), Some(*number)));
     }
 
+    rankprof_begin_warm_up RANKPROF_BEGIN_WARM_UP () { session::begin_warm_up(); }
+    rankprof_end_warm_up RANKPROF_END_WARM_UP () { session::end_warm_up(); }
+    rankprof_add_bytes RANKPROF_ADD_BYTES (bytes: &c_int) {
+        timers::add_bytes(i64::from(*bytes).cast_unsigned());
+    }
+    rankprof_add_bytes_8 RANKPROF_ADD_BYTES_8 (bytes: &Integer8) {
+        timers::add_bytes(bytes.0.cast_unsigned());
+    }
+
     // These only adjust what is not measured.
     tau_profile_set_context TAU_PROFILE_SET_CONTEXT,
     tau_set_interrupt_interval TAU_SET_INTERRUPT_INTERVAL,
@@ -198,6 +207,10 @@ subroutines! {
 /// A common block may leave a `real*8` with the alignment of an integer.
 #[repr(C, packed(4))]
 struct Real8(f64);
+
+/// Likewise an `integer*8`.
+#[repr(C, packed(4))]
+struct Integer8(i64);
 
 #[inline(never)]
 fn start_named(name: Characters, length: Length) {

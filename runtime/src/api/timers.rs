@@ -94,16 +94,21 @@ pub fn add_bytes(bytes: u64) {
     thread::with_recorder(|recorder| {
         // A purge that this thread has yet to apply would take these bytes with it.
         recorder.keep_up();
-        match recorder.innermost_manual_node() {
-            Some(node) => node.add_bytes(bytes),
-            None => host::shield(|| {
-                process::note(
-                    "bytes were added outside any timer that is started by hand, which was ignored",
-                );
-                Some(())
-            })?,
-        }
-        Some(())
+        let mistake = match recorder.innermost_manual_node() {
+            // As from an `int` that has overflowed.
+            _ if bytes.cast_signed() < 0 => {
+                "a negative number of bytes was added, which was ignored"
+            }
+            None => "bytes were added outside any timer that is started by hand, which was ignored",
+            Some(node) => {
+                node.add_bytes(bytes);
+                return Some(());
+            }
+        };
+        host::shield(|| {
+            process::note(mistake);
+            Some(())
+        })
     });
 }
 
