@@ -1,6 +1,7 @@
 /* Heat on a square plate whose top edge is held hot, by Jacobi iteration. Each rank has a strip of
  * rows. Rank 0's is twice as tall as the others', so they wait for it: see who does in the profile.
  * Usage: heat [SIZE [STEPS]] */
+#include <limits.h>
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -38,14 +39,22 @@ static double relax(Strip *strip) {
     return change;
 }
 
+/* Gives 0 for anything but a positive int. */
+static int parse_count(const char *text) {
+    char *rest;
+    long count = strtol(text, &rest, 10);
+    return *rest || count < 0 || count > INT_MAX ? 0 : (int)count;
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
-    int rank, ranks, size = argc > 1 ? atoi(argv[1]) : 1200, steps = argc > 2 ? atoi(argv[2]) : 500;
+    int rank, ranks, size = argc > 1 ? parse_count(argv[1]) : 1200, steps = argc > 2 ? parse_count(argv[2]) : 500;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     int wants_help = argc > 1 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
-    if (wants_help || size < ranks + 2 || steps < 1) {
-        if (rank == 0) fprintf(wants_help ? stdout : stderr, "usage: heat [SIZE [STEPS]], with SIZE at least %d\n", ranks + 2);
+    if (wants_help || argc > 3 || size < ranks + 2 || steps < 1) {
+        if (rank == 0) fprintf(wants_help ? stdout : stderr,
+                               "usage: heat [SIZE [STEPS]], both whole numbers, with SIZE at least %d\n", ranks + 2);
         MPI_Finalize();
         return wants_help ? 0 : 2;
     }

@@ -15,7 +15,7 @@ fn build(sandbox: &Sandbox, features: &str) {
     // The examples' script, so as to share their build of bindgen and the runtime.
     let mut cargo = crate::examples::script(sandbox, "cargo");
     cargo.0.current_dir(repository("tests/programs/rust"));
-    cargo.args(&["build", "--release", "--features", features]);
+    cargo.args(&["build", "--release", "--locked", "--features", features]);
     let messages = cargo.arg("--message-format=json").succeeds().stdout;
     let program = messages.lines().find_map(|line| {
         let message: serde_json::Value = serde_json::from_str(line).unwrap();

@@ -65,6 +65,11 @@ fn calls_and_bytes_follow_from_the_sizes(sandbox: &Sandbox) {
         let timeline = analyzed(sandbox, &["export", ".", "--rows", "timeline"]);
         let gets = timeline.iter().filter(|call| call["event"] == "get");
         assert_eq!(gets.count() as u64, all_gets);
+
+        let view = ["view", ".", "--under", "prefetch", "--timer", "compute"];
+        let rows = analyzed(sandbox, &view);
+        let units = rows.iter().filter_map(|row| row["calls"].as_f64());
+        assert_eq!(units.sum::<f64>(), (REPEATS * products()) as f64);
     }
 }
 

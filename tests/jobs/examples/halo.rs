@@ -9,6 +9,7 @@ use super::{
 
 test_with!(both: calls_and_bytes_follow_from_the_sizes, bandwidth_agrees_with_mpi_wtime);
 test_with!([openmpi]: a_wrong_halo_fails, bad_flags_are_refused, the_sweep_plots_its_profiles);
+test_with!([openmpi]: the_sweep_outlives_a_failed_mode, a_sweep_that_runs_nothing_leaves_nothing);
 
 /// Each mode's timer, the call that moves its data, and the one that ends its exchange.
 fn modes() -> Vec<(String, &'static str, &'static str)> {
@@ -39,6 +40,7 @@ fn blocks(ranks: u32) -> &'static [[u64; 3]] {
     match ranks {
         1 => &[[7, 7, 7]],
         2 => &[[3, 7, 7], [4, 7, 7]],
+        3 => &[[2, 7, 7], [2, 7, 7], [3, 7, 7]],
         _ => &[[3, 3, 7], [3, 4, 7], [4, 3, 7], [4, 4, 7]],
     }
 }
@@ -178,6 +180,37 @@ fn the_sweep_plots_its_profiles(sandbox: &Sandbox) {
         assert_eq!(finished.status, Some(2));
         assert!(finished.stderr.contains(complaint), "{}", finished.stderr);
     }
+}
+
+fn the_sweep_outlives_a_failed_mode(sandbox: &Sandbox) {
+    let launcher = "../bin/launcher";
+    let script = r#"case $* in *"--layout contiguous") exit 9 ;; esac; exec mpiexec.openmpi "$@""#;
+    fs::write(sandbox.path(launcher), script).unwrap();
+    let mut sweep = in_sandbox(sandbox, "halo/sweep", "halo");
+    sweep.env("MPIEXEC", format!("sh {launcher}"));
+    sweep.args(&["--size", "8", "--steps", "1", "--sync", "send"]);
+    let finished = sweep.finishes();
+    assert_eq!(finished.status, Some(1), "{}", finished.stderr);
+    assert!(finished.stderr.ends_with("in no plot: send-contiguous\n"));
+    let plot = format!("{}/time.svg", sandbox.list("")[0]);
+    let svg = fs::read_to_string(sandbox.path(&plot)).unwrap();
+    assert!(svg.contains("strided") && !svg.contains("contiguous"));
+}
+
+fn a_sweep_that_runs_nothing_leaves_nothing(sandbox: &Sandbox) {
+    let sweep = |flags: &[&str]| {
+        let mut sweep = in_sandbox(sandbox, "halo/sweep", "halo");
+        sweep.args(flags).finishes()
+    };
+    let listed = sweep(&["--list"]);
+    assert_eq!(
+        (listed.status, listed.stdout.lines().count()),
+        (Some(0), 26)
+    );
+    let refused = sweep(&["--size", "3"]);
+    assert_eq!(refused.status, Some(2));
+    assert_eq!(refused.stderr.matches("too small").count(), 1);
+    assert_eq!(sandbox.list(""), [""; 0]);
 }
 
 fn bad_flags_are_refused(sandbox: &Sandbox) {

@@ -9,7 +9,8 @@ use std::process::Command;
 
 use rankprof_tests::{Finished, Measured, Run, Sandbox, built, repository};
 
-const RANK_COUNTS: [u32; 3] = [1, 2, 4];
+/// Only with 3 does a block of halo have different ranks on its two sides.
+const RANK_COUNTS: [u32; 4] = [1, 2, 3, 4];
 
 /// A script that builds. It needs the developer's own home, for cargo, and may take long.
 pub fn script(sandbox: &Sandbox, name: &str) -> Run {
