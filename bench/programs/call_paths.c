@@ -1,5 +1,5 @@
 /* 10 functions that call each other to a depth of 4, each call path 200 times with times that vary.
- * Rank 0 prints its peak memory in kB, once all is written. An argument adds seconds of sleep. */
+ * Rank 0 prints its peak memory in kB, once all is written. An argument names a file to wait for. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <unistd.h>
@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     /* Nine of the ten at the top make 9,999 paths under main. */
     for (int round = 0; round < 200 * 9; round++) functions[round % 9](4);
-    if (argc > 1) sleep(atoi(argv[1]));
+    while (argc > 1 && access(argv[1], F_OK)) usleep(100000);
     MPI_Finalize();
     if (rank == 0) printf("result %ld\n", peak_kilobytes());
     return 0;

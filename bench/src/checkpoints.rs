@@ -11,7 +11,7 @@ use crate::report;
 use crate::workshop::{Workshop, words};
 
 const RANKS: u32 = 2;
-const COUNTED: u32 = 12;
+const COUNTED: u32 = 10;
 const USUAL_INTERVAL_SECONDS: f64 = 300.0;
 
 pub fn run(workshop: &Workshop) -> Result<()> {
@@ -40,10 +40,11 @@ pub fn run(workshop: &Workshop) -> Result<()> {
         let mut profiler = Profiler::rankprof()?;
         profiler
             .run_with
-            .extend(words(&["--throttle=off", "--checkpoint=0.5"]));
+            .extend(words(&["--throttle=off", "--checkpoint=1"]));
         let (seconds, bytes) = std::thread::scope(|scope| {
-            let job = scope.spawn(|| workshop.launch(&profiler, RANKS, &program, &["12"]));
+            let job = scope.spawn(|| workshop.launch(&profiler, RANKS, &program, &["done"]));
             let cost = observe(&workshop.job_directory(), || job.is_finished());
+            fs::write(workshop.job_directory().join("done"), "")?;
             job.join().ok().context("the job's thread failed")??;
             cost.context("the job ended before enough checkpoints were seen")
         })?;

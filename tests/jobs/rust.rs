@@ -3,6 +3,7 @@
 use std::fs;
 use std::sync::Mutex;
 
+use rankprof_profile::names::INCOMPLETE;
 use rankprof_tests::{Sandbox, repository, test_with};
 
 test_with!(both: timers_and_mpi_calls);
@@ -52,6 +53,18 @@ fn timers_and_mpi_calls(sandbox: &Sandbox) {
         assert_eq!((bytes("exchange"), bytes("step 1")), (Some(40), None));
         assert_eq!(measured.event(0, "step").unwrap().max, 9.0);
         assert_eq!(measured.metadata(1, "mesh"), Some("fine"));
+
+        sandbox.launch(2, command).arg("crash").finishes();
+        let measured = sandbox.measured();
+        for rank in 0..2 {
+            assert_eq!(measured.row(rank, "crashes").calls, 1);
+            assert!(
+                measured
+                    .metadata(rank, INCOMPLETE)
+                    .unwrap()
+                    .contains("killed")
+            );
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use rankprof_profile::input::Input;
 use rankprof_profile::names::{INCOMPLETE, JOB};
-use rankprof_tests::{Measured, Sandbox, signal, test_with, wait_for};
+use rankprof_tests::{Background, Family, Measured, Sandbox, signal, test_with, wait_for};
 
 use crate::survival::{await_no_watcher, build, launch};
 
@@ -38,6 +38,22 @@ fn files_under(directory: &Path) -> Vec<PathBuf> {
             }
         })
         .collect()
+}
+
+/// Open MPI 4's launcher can deadlock when a rank dies as it connects. That is none of our doing
+/// if it stays long after the last process with our code in it has gone.
+fn is_stuck_alone(sandbox: &Sandbox, job: &mut Background) -> bool {
+    let mut last_seen = Instant::now();
+    wait_for("the job to end", || {
+        if ["fates", "rankprof"]
+            .iter()
+            .any(|name| !sandbox.processes(name).is_empty())
+        {
+            last_seen = Instant::now();
+        }
+        job.has_ended() || last_seen.elapsed().as_secs() >= 10
+    });
+    !job.has_ended()
 }
 
 fn killed_at_random(sandbox: &Sandbox) {
@@ -82,6 +98,14 @@ fn killed_at_random(sandbox: &Sandbox) {
         };
         let was_measuring = sandbox.path(&directory).exists();
         signal(name, &victims);
+        let has_stuck =
+            sandbox.mpi.family == Family::OpenMpi && is_stuck_alone(sandbox, &mut running);
+        if has_stuck {
+            signal("KILL", &sandbox.processes("mpiexec"));
+            *outcomes
+                .entry((victim, "launcher stuck alone"))
+                .or_insert(0) += 1;
+        }
         let status = running.wait();
         wait_for("the ranks to end", || sandbox.processes("fates").is_empty());
         await_no_watcher(sandbox);

@@ -85,6 +85,11 @@ fn let_finish(sandbox: &Sandbox, mut job: Background) {
     await_no_watcher(sandbox);
 }
 
+fn view(sandbox: &Sandbox) -> String {
+    let mut analyze = sandbox.command("analyze");
+    analyze.args(&["view", "."]).succeeds().stdout
+}
+
 pub fn await_no_watcher(sandbox: &Sandbox) {
     wait_for("the watcher to end", || {
         sandbox.processes("rankprof").is_empty()
@@ -227,11 +232,7 @@ fn signals_to_ranks_and_launcher(sandbox: &Sandbox) {
         let mut job = hung(sandbox, &mut launch(sandbox, ranks, &[&program, "hang"]));
         signal(name, &sandbox.processes(victims));
         job.wait();
-        let view = sandbox
-            .command("analyze")
-            .args(&["view", "."])
-            .succeeds()
-            .stdout;
+        let view = view(sandbox);
         assert!(
             view.contains(&format!("{ranks} ranks")) && view.contains("it was killed by SIG"),
             "{view}"
@@ -470,11 +471,7 @@ fn hosts_report_where_their_ranks_are(sandbox: &Sandbox) {
     let job = hung(sandbox, &mut run);
     ask_where(sandbox, &job);
     assert_eq!(checkpoints(sandbox, 2).len(), 2);
-    let view = sandbox
-        .command("analyze")
-        .args(&["view", "."])
-        .succeeds()
-        .stdout;
+    let view = view(sandbox);
     assert!(
         view.split_whitespace()
             .collect::<Vec<_>>()
@@ -509,11 +506,7 @@ fn a_host_is_lost(sandbox: &Sandbox) {
         signal("KILL", &victims);
     }
     job.wait();
-    let view = sandbox
-        .command("analyze")
-        .args(&["view", "."])
-        .succeeds()
-        .stdout;
+    let view = view(sandbox);
     assert!(
         view.contains("Missing") && view.contains("ranks 2-3"),
         "{view}"

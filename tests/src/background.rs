@@ -66,6 +66,11 @@ impl Background<'_> {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
     }
 
+    /// Whether it is over.
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     /// Its exit status, unless a signal has ended it. A hang fails the test.
     #[track_caller]
     pub fn wait(&mut self) -> Option<i32> {

@@ -33,6 +33,7 @@ use self::channel::{Answer, Message};
 pub use self::detach::microseconds_of_start;
 use self::ticket::Ticket;
 use crate::arena::{ARENA, SharedFile};
+use crate::host;
 use crate::mpi::library;
 use crate::output::Job;
 use crate::process::{self, SETTINGS};
@@ -42,18 +43,24 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Nobody waits for the lock, as its holder may be under a signal handler or in another process.
 static CONNECTION: Mutex<Option<SharedFile>> = Mutex::new(None);
-/// What a watcher has been told after `MPI_Init`.
+/// The ticket as of `MPI_Init`, which says where checkpoints are if the watcher dies.
 static PLACED: OnceLock<Ticket> = OnceLock::new();
 
 /// At load time. A watcher is a copy of the rank that starts it, which is now at its smallest.
 pub fn prepare() -> Option<()> {
     let is_linked = library::next_definition(c"PMPI_Init").is_some()
         || library::modules_named(<[u8]>::is_empty).first()?.is_ours();
-    (is_linked || crate::sampling::may_be_program()).then_some(())?;
+    (is_linked || crate::sampling::may_be_program() || is_python()).then_some(())?;
     let job = Job::from_launcher();
     // The program may yet change its settings, so they are not fixed here.
     (is_linked || job.has_launcher)
         .then(|| connect(&job, || is_wanted(&process::load_settings().settings)))?
+}
+
+/// It loads MPI only when a script imports it, perhaps after much else.
+fn is_python() -> bool {
+    let name = rustix::thread::name();
+    name.is_ok_and(|name| name.to_bytes().starts_with(b"python"))
 }
 
 fn is_wanted(settings: &Settings) -> bool {
@@ -99,18 +106,27 @@ pub fn join() -> Option<()> {
         return None;
     }
     let (job, arena) = (Job::from_launcher(), ARENA.file()?);
-    connect(&job, || true)?;
-    tell(
-        &Message::Ticket(Ticket::of(&job, false)),
-        Some(arena.as_fd()),
-    )
+    let ticket = Message::Ticket(Ticket::of(&job, false));
+    let introduce = || connect(&job, || true).and_then(|()| tell(&ticket, Some(arena.as_fd())));
+    // The one that was reached at load time may have died, or never have started.
+    let joined = introduce().or_else(|| {
+        hang_up();
+        introduce()
+    });
+    if joined.is_none() && SETTINGS.settings.verbose {
+        host::say(format!(
+            "rank {} has no watcher, so a crash or kill loses its profile",
+            job.rank
+        ));
+    }
+    joined
 }
 
 /// Passes on what `MPI_Init` has told us.
 pub fn place_in(job: &Job) -> Option<()> {
-    let ticket = Ticket::of(job, true);
-    tell(&Message::Ticket(ticket.clone()), None)?;
-    PLACED.set(ticket).ok()
+    is_wanted(&SETTINGS.settings).then_some(())?;
+    let ticket = PLACED.get_or_init(|| Ticket::of(job, true));
+    tell(&Message::Ticket(ticket.clone()), None)
 }
 
 /// Has the watcher remove a file or directory if this process dies. No other job may use its name.

@@ -37,6 +37,12 @@ fn main() {
     rankprof::purge();
     println!("{:?} {:?}", solve(&ring, 10), solve(&ring, 0));
 
+    if std::env::args().nth(1).is_some() {
+        let _timer = rankprof::scope!("crashes");
+        ring.0.barrier();
+        std::process::abort();
+    }
+
     rankprof::set_enabled(false);
     solve(&ring, 5);
     rankprof::set_enabled(true);
