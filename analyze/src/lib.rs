@@ -7,9 +7,11 @@
 //! ```
 
 mod charts;
+mod check;
 pub mod compare;
 mod diff;
 mod export;
+mod history;
 mod load;
 mod matrix;
 mod open;
@@ -20,6 +22,7 @@ mod scaling;
 mod select;
 mod subtree;
 mod timeline;
+mod toml_file;
 mod verdict;
 mod view;
 
@@ -29,6 +32,8 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Parser;
 
+pub use check::{NotPassed, looks};
+pub use history::shifts;
 pub use output::printable;
 
 /// Packs, summarises and exports the profiles of rankprof and TAU.
@@ -41,6 +46,10 @@ pub enum Command {
     View(view::Options),
     /// Rank what changed between two runs, or two sets of runs
     Diff(diff::Options),
+    /// Fail if a hot path has become slower: a gate for CI
+    Check(check::Options),
+    /// Find the runs at which the times in a series shifted
+    History(history::Options),
     /// Show speed-up and efficiency over runs of several sizes, and what stops scaling
     Scaling(scaling::Options),
     /// Draw charts as SVG or PNG
@@ -68,6 +77,8 @@ impl Command {
             Self::Pack(options) => pack::run(options, streams),
             Self::View(options) => view::run(options, streams),
             Self::Diff(options) => diff::run(options, streams),
+            Self::Check(options) => check::run(options, streams),
+            Self::History(options) => history::run(options, streams),
             Self::Scaling(options) => scaling::run(options, streams),
             Self::Plot(options) => plot::run(options, streams),
             Self::Export(options) => export::run(options, streams),

@@ -7,13 +7,13 @@ use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use rankprof_analyze::{Command, Streams, printable};
+use rankprof_analyze::{Command, NotPassed, Streams, printable};
 
 /// Blocks of ranks come and go by the gigabyte, and the C library would ask the kernel for each.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The status of any failure. 1 is kept for a verdict, such as a regression.
+/// The status of any failure. 1 and 3 are kept for the verdicts of `check`.
 const FAILURE: u8 = 2;
 
 fn main() -> ExitCode {
@@ -42,5 +42,5 @@ fn main() -> ExitCode {
         "analyze: {}",
         printable(&format!("{error:#}"))
     );
-    ExitCode::from(FAILURE)
+    ExitCode::from(error.downcast_ref().map_or(FAILURE, NotPassed::status))
 }

@@ -2,6 +2,7 @@
 
 mod call_paths;
 mod checkpoints;
+mod gate;
 mod large;
 mod modes;
 mod mpi_calls;
@@ -38,6 +39,8 @@ struct Arguments {
 enum Command {
     /// Compare the run times of your own commands
     Slowdown(slowdown::Slowdown),
+    /// Count how often `analyze check` is right about runs of the examples
+    Gate(gate::Gate),
     /// Write a made-up profile of a large job
     Generate(large::generate::Generate),
 }
@@ -70,6 +73,7 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     match arguments.command {
         Some(Command::Slowdown(slowdown)) => return slowdown.run(),
+        Some(Command::Gate(gate)) => return gate.run(),
         Some(Command::Generate(generate)) => return generate.run(),
         None => {}
     }

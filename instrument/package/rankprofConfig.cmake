@@ -1,5 +1,6 @@
 # rankprof::rankprof     times MPI calls and the timers of TAU.h in the targets that link it
 # rankprof_<LANG>_COMPILER   the compilers that time functions too
+# rankprof_add_check()   adds a gate for timings to CTest
 
 get_filename_component(rankprof_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 set(rankprof_C_COMPILER "${rankprof_PREFIX}/bin/rankprof-cc")
@@ -13,3 +14,5 @@ if(NOT TARGET rankprof::rankprof)
   # As options they precede all libraries, so the runtime is ahead of the MPI in any order of linking.
   target_link_options(rankprof::rankprof INTERFACE @LINK_FLAGS@)
 endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/rankprofCheck.cmake")

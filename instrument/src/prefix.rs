@@ -56,7 +56,7 @@ impl Prefix {
 }
 
 /// Each with its template, and how it spells the prefix.
-const PACKAGE_FILES: [(&str, &str, &str); 3] = [
+const PACKAGE_FILES: [(&str, &str, &str); 4] = [
     (
         "lib/pkgconfig/rankprof.pc",
         include_str!("../package/rankprof.pc"),
@@ -66,6 +66,11 @@ const PACKAGE_FILES: [(&str, &str, &str); 3] = [
         "lib/cmake/rankprof/rankprofConfig.cmake",
         include_str!("../package/rankprofConfig.cmake"),
         "${rankprof_PREFIX}",
+    ),
+    (
+        "lib/cmake/rankprof/rankprofCheck.cmake",
+        include_str!("../package/rankprofCheck.cmake"),
+        "",
     ),
     (
         "lib/cmake/rankprof/rankprofConfigVersion.cmake",

@@ -3,6 +3,7 @@
 mod analysis;
 mod applications;
 mod build_systems;
+mod check;
 mod communication;
 mod comparing;
 mod compilers;

@@ -19,25 +19,50 @@ pub enum Varying {
     Size,
 }
 
+/// What runs must share for their times to be comparable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aspect {
+    /// The size of the job.
+    Ranks,
+    /// The threads of a rank.
+    Threads,
+    /// The number of hosts.
+    Hosts,
+    /// The processor of rank 0.
+    Cpu,
+}
+
+impl Aspect {
+    /// Such as `ranks: 2 ranks (a); 4 ranks (b)`, if the runs differ in it.
+    pub fn difference(self, runs: &[&Sample]) -> Option<String> {
+        let (what, value): (_, fn(&Sample) -> _) = match self {
+            Self::Ranks => ("ranks", |it| Some(counted(it.job_ranks(), "rank"))),
+            Self::Threads => ("threads", |it| {
+                let each = it.cores.div_ceil(it.run.ranks.max(1));
+                Some(format!("{each} a rank"))
+            }),
+            Self::Hosts => ("hosts", |it| {
+                (it.run.hosts > 0).then(|| counted(it.run.hosts, "host"))
+            }),
+            Self::Cpu => ("CPU", |it| it.cpu.clone()),
+        };
+        by_value(runs, value).map(|list| format!("{what}: {list}"))
+    }
+}
+
 /// A sentence for each way in which the runs differ, and for each gap in one of them.
 pub fn differences(runs: &[&Sample], varying: Varying) -> Vec<String> {
-    let mut sentences = Vec::new();
+    let aspects: &[Aspect] = match varying {
+        Varying::Program => &[Aspect::Ranks, Aspect::Threads, Aspect::Hosts, Aspect::Cpu],
+        Varying::Size => &[Aspect::Cpu],
+    };
+    let differing = aspects.iter().filter_map(|aspect| aspect.difference(runs));
+    let mut sentences = Vec::from_iter(differing.map(|it| format!("The runs differ in {it}.")));
     let mut compare = |what: &str, value: fn(&Sample) -> Option<String>| {
         sentences.extend(
             by_value(runs, value).map(|list| format!("The runs differ in {what}: {list}.")),
         );
     };
-    if varying == Varying::Program {
-        compare("ranks", |it| Some(counted(it.job_ranks(), "rank")));
-        compare("threads", |it| {
-            let each = it.cores.div_ceil(it.run.ranks.max(1));
-            Some(format!("{each} a rank"))
-        });
-        compare("hosts", |it| {
-            (it.run.hosts > 0).then(|| counted(it.run.hosts, "host"))
-        });
-    }
-    compare("CPU", |it| it.cpu.clone());
     compare("metrics", |it| {
         let mut metrics = it.metrics.clone();
         metrics.sort();

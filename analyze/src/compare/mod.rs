@@ -4,14 +4,18 @@
 pub(crate) mod change;
 mod differences;
 pub(crate) mod effects;
+pub mod estimate;
+pub(crate) mod gauge;
 mod listing;
 mod matching;
 mod sample;
+pub(crate) mod saved;
 mod series;
 pub mod significance;
 mod threads;
 
-pub use self::differences::{Varying, differences};
+pub use self::differences::{Aspect, Varying, differences};
+
 pub(crate) use self::listing::Listing;
 pub use self::sample::{Amount, Reading, Role, Sample};
 pub use self::series::{Grain, Metric, Series, align};

@@ -8,6 +8,7 @@ use rankprof_profile::activity::{Activity, MpiCall};
 use rankprof_profile::kind::TimerKind;
 use rankprof_profile::statistics::{Quantity, Run, Spread, TimerStatistics};
 
+use super::gauge::{FASTEST, fastest_calls};
 use super::threads::Threads;
 use crate::load::{Selection, load};
 use crate::subtree::paths_are_cut;
@@ -32,6 +33,15 @@ impl Amount {
             mean: spread.mean(),
             max: spread.max,
             worst: spread.worst.map(|worst| worst.rank),
+        }
+    }
+
+    /// The amount where all ranks have the same.
+    pub fn even(value: f64) -> Self {
+        Self {
+            mean: value,
+            max: value,
+            worst: None,
         }
     }
 
@@ -60,7 +70,7 @@ pub enum Role {
 }
 
 impl Role {
-    fn of(timer: &Timer) -> Self {
+    pub(super) fn of(timer: &Timer) -> Self {
         if timer
             .frames()
             .any(|frame| MpiCall::named(frame).is_boundary())
@@ -108,6 +118,8 @@ pub struct Reading {
     pub exclusive: Vec<Option<Amount>>,
     /// The same with the timers that it started.
     pub inclusive: Vec<Option<Amount>>,
+    /// The mean wall time of its fastest tenth of calls, half and so on, over the mean of all.
+    pub fastest: Option<[f64; FASTEST.len()]>,
 }
 
 impl Reading {
@@ -126,6 +138,7 @@ impl Reading {
             bytes: bytes.map(|bytes| bytes as f64 / ranks as f64),
             exclusive: each_metric(Quantity::Exclusive),
             inclusive: each_metric(Quantity::Inclusive),
+            fastest: of.detail.as_ref().and_then(fastest_calls),
         }
     }
 
@@ -135,6 +148,7 @@ impl Reading {
             *own = own.zip(*other).map(|(own, other)| own.joined(other));
         };
         self.is_throttled |= twin.is_throttled;
+        self.fastest = None;
         self.share_of_ranks += twin.share_of_ranks;
         self.bytes = self
             .bytes
@@ -149,7 +163,7 @@ impl Reading {
 }
 
 /// One run, reduced over its ranks.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Sample {
     /// The profile, as the user named it.
     pub input: PathBuf,
@@ -170,6 +184,8 @@ pub struct Sample {
     pub paths: Vec<Reading>,
     /// How many frames the paths keep, if they lack their first ones.
     pub cut_at: Option<usize>,
+    /// If it is from a baseline file that left out small timers, the patterns of those it kept.
+    pub pruned_except: Option<Vec<String>>,
 }
 
 impl Sample {
@@ -228,22 +244,36 @@ impl Sample {
             timers,
             paths,
             cut_at: deepest.filter(|_| paths_are_cut(&definitions.timers)),
+            pruned_except: None,
         })
     }
 
-    /// Reads separate runs. One run given twice would pass for a repeat without any noise.
+    /// Reads separate runs.
     pub(crate) fn read_each(inputs: &[PathBuf], selection: &Selection) -> Result<Vec<Self>> {
-        let mut samples: Vec<Self> = Vec::new();
-        for input in inputs {
-            let sample = Self::read(input, selection)?;
-            let is_same = |it: &&Self| it.run == sample.run && it.timers == sample.timers;
-            if let Some(earlier) = samples.iter().find(is_same) {
-                let (earlier, input) = (earlier.input.display(), input.display());
+        let read = |input: &PathBuf| Self::read(input, selection);
+        let samples = inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+        Self::ensure_distinct(&Vec::from_iter(&samples))?;
+        Ok(samples)
+    }
+
+    /// One run given twice would pass for a repeat without any noise.
+    pub(crate) fn ensure_distinct(runs: &[&Self]) -> Result<()> {
+        for (at, run) in runs.iter().enumerate() {
+            if let Some(earlier) = runs[..at].iter().find(|it| it.is_same_run(run)) {
+                let (earlier, input) = (earlier.input.display(), run.input.display());
                 bail!("{earlier} and {input} are the same run; a repeat must be a run of its own");
             }
-            samples.push(sample);
         }
-        Ok(samples)
+        Ok(())
+    }
+
+    /// A copy in another format may have rounded values, but has the same microsecond of start.
+    fn is_same_run(&self, other: &Self) -> bool {
+        let work = |it: &Self| it.run.phases.work.map(|work| work.max);
+        let is_as_long =
+            (work(self).zip(work(other))).is_some_and(|(a, b)| (a - b).abs() <= 1e-4 * a);
+        (self.run.started.is_some() && self.run.started == other.run.started && is_as_long)
+            || (self.run == other.run && self.timers == other.timers)
     }
 
     /// The size of the job, with the ranks that the profile lacks.

@@ -1,10 +1,11 @@
 //! Lines up the timers of several runs.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 use rankprof_profile::kind::{is_time, is_wall_clock};
-use rankprof_profile::names::ROOT_TIMER;
+use rankprof_profile::names::{PATH_SEPARATOR, ROOT_TIMER};
 
 use super::matching::Matcher;
 use super::{Amount, Reading, Role, Sample};
@@ -84,6 +85,8 @@ impl Metric {
 pub struct Series {
     /// Its name in the last run that has it, without `[THROTTLED]`.
     pub name: String,
+    /// A number for each of its frames, which stands for the same function in all series.
+    pub key: Vec<usize>,
     /// What a change in it can mean.
     pub role: Role,
     /// Whether it was running when MPI started, and so holds time from before the work.
@@ -101,6 +104,30 @@ impl Series {
     /// The same for its calls.
     pub fn calls(&self, run: usize) -> Option<Amount> {
         self.amount(run, |reading| reading.calls)
+    }
+
+    /// The number of its last frame.
+    pub fn function(&self) -> usize {
+        self.key[self.key.len() - 1]
+    }
+
+    /// The name of its last frame.
+    pub fn function_name(&self) -> &str {
+        self.name
+            .rsplit(PATH_SEPARATOR)
+            .next()
+            .unwrap_or_default()
+            .trim()
+    }
+
+    /// Whether any of these runs has it.
+    pub fn is_in(&self, runs: &Range<usize>) -> bool {
+        self.readings[runs.clone()].iter().any(Option::is_some)
+    }
+
+    /// Whether any run stopped measuring it.
+    pub fn is_throttled(&self) -> bool {
+        self.readings.iter().flatten().any(|it| it.is_throttled)
     }
 
     fn amount(&self, run: usize, of: impl Fn(&Reading) -> Option<Amount>) -> Option<Amount> {
@@ -135,6 +162,7 @@ pub fn align(runs: &[&Sample], grain: Grain) -> Vec<Series> {
             let position = *positions.entry(key_of(reading)).or_insert_with(|| {
                 all.push(Series {
                     name: String::new(),
+                    key: key_of(reading),
                     role: reading.role,
                     encloses_start: false,
                     readings: vec![None; runs.len()],

@@ -1,7 +1,9 @@
 //! Whether two sets of runs differ by more than their noise. Each value is one run.
 
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::statistics::Statistics;
+
+use super::estimate::Estimate;
 
 /// Up to so many runs together, every ordering is counted. Beyond, the normal curve is close.
 const MOST_FOR_EXACT: usize = 60;
@@ -81,21 +83,7 @@ pub fn welch(a: &[f64], b: &[f64]) -> Tails {
     if a.len() < 2 || b.len() < 2 {
         return Tails::NO_EVIDENCE;
     }
-    let shift = b.mean() - a.mean();
-    let [of_a, of_b] = [a, b].map(|set| set.variance() / set.len() as f64);
-    let part = |variance: f64, set: &[f64]| variance.powi(2) / (set.len() - 1) as f64;
-    let freedom = (of_a + of_b).powi(2) / (part(of_a, a) + part(of_b, b));
-    match StudentsT::new(0.0, (of_a + of_b).sqrt(), freedom) {
-        Ok(noise) => Tails {
-            larger: noise.sf(shift),
-            smaller: noise.cdf(shift),
-        },
-        // Neither set has any noise, as with counts.
-        Err(_) => Tails {
-            larger: f64::from(b[0] <= a[0]),
-            smaller: f64::from(b[0] >= a[0]),
-        },
-    }
+    (Estimate::mean(b) - Estimate::mean(a)).tails()
 }
 
 /// Holm's adjustment: the chance of any false finding among those below a level is that level.
@@ -130,4 +118,10 @@ pub fn steady_shift(a: &[f64], b: &[f64]) -> f64 {
     };
     let quarter = shifts.len() / 4;
     shifts[quarter].max(0.0) + shifts[last - quarter].min(0.0)
+}
+
+/// How far a run strays from its level, as a standard deviation. Shifts add little to it.
+pub fn scatter(values: &[f64]) -> f64 {
+    // Of normal noise, the median step is this many standard deviations.
+    median(values.windows(2).map(|pair| (pair[1] - pair[0]).abs())) / 0.954
 }

@@ -6,7 +6,7 @@ mod findings;
 mod hot;
 mod time;
 pub mod trust;
-mod words;
+pub mod words;
 
 use serde::Serialize;
 

@@ -162,7 +162,7 @@ fn partly_throttled(loaded: &Loaded) -> Option<String> {
     (!all.is_empty()).then(|| sentences(notes.chain([more])))
 }
 
-fn coverage(run: &Run) -> Option<String> {
+pub fn coverage(run: &Run) -> Option<String> {
     let parts = run.coverage.iter();
     let parts = parts.map(|(metric, part)| format!("{metric} {:.0}%", (100.0 * part).floor()));
     (!run.coverage.is_empty()).then(|| {

@@ -28,7 +28,7 @@ pub(super) fn name(timer: &str) -> String {
 }
 
 /// Without its source location, for a name that is mentioned in passing.
-pub(super) fn brief(timer: &str) -> String {
+pub fn brief(timer: &str) -> String {
     name(timer.split_once(" [{").map_or(timer, |(name, _)| name))
 }
 
@@ -43,7 +43,7 @@ pub(super) fn ranks(SomeRanks { count, first }: &SomeRanks) -> String {
 }
 
 /// Such as `a, b and c`.
-pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
+pub fn list(items: impl IntoIterator<Item = String>) -> String {
     let mut items = Vec::from_iter(items);
     let last = items.pop().unwrap_or_default();
     match items.is_empty() {

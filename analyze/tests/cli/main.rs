@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod caveats;
+mod check;
 mod conversions;
 mod corpus;
 mod derived;

@@ -1,5 +1,6 @@
 //! The tests of significance, held to published values.
 
+use rankprof_analyze::compare::estimate::Estimate;
 use rankprof_analyze::compare::significance::{
     holm, mann_whitney, smallest_p, steady_shift, welch,
 };
@@ -82,4 +83,33 @@ fn a_stray_run_is_no_steady_shift() {
     assert_eq!(steady_shift(&[10.0], &[7.0]), -3.0);
     assert_eq!(steady_shift(&[10., 11., 12.], &[9., 11., 90.]), 0.0);
     assert_eq!(steady_shift(&[10., 11., 12.], &[20., 21., 90.]), 9.0);
+}
+
+#[test]
+fn yuens_test_gives_the_value_of_scipy() {
+    // The example of ttest_ind, with trim=0.2 and equal_var=False.
+    let a = [56., 128.6, 12., 123.8, 64.34, 78., 763.3];
+    let b = [1.1, 2.9, 4.2];
+    let shift = Estimate::trimmed_mean(&a) - Estimate::trimmed_mean(&b);
+    agrees(shift.value / shift.error(), 4.5915986912, 1e-9);
+    agrees(shift.tails().two_sided(), 0.0099890925, 1e-9);
+}
+
+#[test]
+fn bounds_are_those_of_r_for_the_sleep_data() {
+    let first = Estimate::mean(&[0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0]);
+    let second = Estimate::mean(&[1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4]);
+    agrees((first - second).upper_bound(0.025), 0.2054832, 1e-6);
+    agrees((second - first).upper_bound(0.025), 3.3654832, 1e-6);
+}
+
+#[test]
+fn a_bound_on_trimmed_means_holds_as_often_as_it_says_among_stray_runs() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut runs = || {
+        let run = |_| random.f64() + random.f64() + if random.f64() < 0.1 { 20.0 } else { 0.0 };
+        Estimate::trimmed_mean(&Vec::from_iter((0..10).map(run)))
+    };
+    let misses = (0..2000).filter(|_| (runs() - runs()).upper_bound(0.05) < 0.0);
+    assert!((60..=120).contains(&misses.count()));
 }

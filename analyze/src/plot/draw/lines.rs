@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::colours::{FAINT_INK, FOR_LINES};
+use super::colours::{Colour, FAINT_INK, FOR_LINES};
 use super::legend::THICKNESS;
 use super::{Axes, Figure, Key, Marker, Scale};
 
@@ -37,13 +37,14 @@ pub struct LineChart {
     pub reference: Option<Line>,
 }
 
+/// Past the last colour, the markers shift, so that no two lines look alike.
+pub fn look(line: usize) -> (Colour, Marker) {
+    let marker = MARKERS[(line + line / FOR_LINES.len()) % MARKERS.len()];
+    (FOR_LINES[line % FOR_LINES.len()], marker)
+}
+
 impl LineChart {
     pub fn draw(self, figure: &mut Figure) -> Result<()> {
-        // Past the last colour, the markers shift, so that no two lines look alike.
-        let look = |at: usize| {
-            let marker = MARKERS[(at + at / FOR_LINES.len()) % MARKERS.len()];
-            (FOR_LINES[at % FOR_LINES.len()], marker)
-        };
         let mut keys = Vec::new();
         for (at, line) in self.lines.iter().enumerate() {
             let (colour, marker) = look(at);

@@ -19,7 +19,7 @@ pub use self::axes::Axes;
 pub use self::colour_bar::ColourBar;
 pub use self::figure::{Align, Area, Figure};
 pub use self::legend::{Key, Marker};
-pub use self::lines::{Line, LineChart, Point};
+pub use self::lines::{Line, LineChart, Point, look};
 pub use self::save::{ImageFormat, save};
 pub use self::scale::Scale;
 pub use self::style::Style;

@@ -1,0 +1,349 @@
+//! Chooses what is judged: the hot paths, and the timers that the rules name.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
+use rankprof_profile::activity::MpiCall;
+use rankprof_profile::names::PATH_SEPARATOR;
+
+use super::comparison::Comparison;
+use super::folding::{Part, growth, has_same_calls, typical};
+use super::rules::{Allowance, Gate, Rules, USUAL_TOLERANCE};
+use crate::compare::change::WHOLE_RUN;
+use crate::compare::gauge::{Basis, Gauge, Whole};
+use crate::compare::significance::median;
+use crate::compare::{Role, Series};
+use crate::verdict::words::brief;
+
+/// From this share of the run on, a hot path must be shown to be within its limit.
+pub const MAJOR_SHARE: f64 = 0.05;
+/// A path with this much of a timer stands for all of it.
+const NEARLY_ALL: f64 = 0.9;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// A hot call path, or a hot timer where there are no paths.
+    Hot,
+    /// A hot timer with several callers.
+    Sum,
+    Gate,
+    Whole,
+}
+
+#[derive(Clone, Copy)]
+pub enum Limit {
+    /// It may grow by the larger of `tolerance` of itself and `floor` of the run.
+    Growth {
+        tolerance: Option<f64>,
+        floor: f64,
+    },
+    Budget(f64),
+}
+
+/// One number for each run of each side.
+pub struct Measure {
+    pub basis: Basis,
+    pub values: [Vec<f64>; 2],
+    /// The baseline's whole run on this basis.
+    pub whole: f64,
+    /// What the floor is a share of.
+    pub floor_of: f64,
+}
+
+/// One thing to be judged.
+pub struct Row<'a> {
+    pub name: String,
+    pub kind: Kind,
+    pub gate: Option<&'a Gate>,
+    pub gauge: Gauge,
+    /// `None` for the whole run.
+    pub part: Option<Part>,
+    pub limit: Limit,
+    /// In the order of their bases.
+    pub measures: Vec<Measure>,
+    /// Why no number of runs could let it pass.
+    pub obstacle: Option<String>,
+}
+
+impl Row<'_> {
+    pub fn may_wait(&self) -> bool {
+        let waits = |part: &Part| part.series.role == Role::MayWait;
+        self.part.as_ref().is_some_and(waits) && self.gauge.metric().is_some()
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        match self.limit {
+            Limit::Growth { tolerance, .. } => tolerance.unwrap_or(USUAL_TOLERANCE),
+            Limit::Budget(_) => 0.0,
+        }
+    }
+
+    /// Its share of the run on the side where that is larger, by its fastest calls or by all.
+    pub fn share(&self) -> f64 {
+        let is_end = |it: &&Measure| matches!(it.basis, Basis::Fastest(0) | Basis::AllCalls);
+        let shares = (self.measures.iter().filter(is_end))
+            .flat_map(|it| it.values.iter().map(|side| median(side.clone()) / it.whole));
+        shares.fold(0.0, f64::max)
+    }
+}
+
+/// The last frame alone, for a sentence.
+pub fn short_name(path: &str) -> String {
+    brief(path.rsplit(PATH_SEPARATOR).next().unwrap_or(path))
+}
+
+pub struct Chooser<'a> {
+    pub comparison: &'a Comparison<'a>,
+    pub rules: &'a Rules,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Chooser<'a> {
+    pub fn rows(&mut self) -> Result<Vec<Row<'a>>> {
+        let (comparison, mut rows) = (self.comparison, Vec::new());
+        for pattern in &self.rules.ignore {
+            let mut all = comparison.timers.iter().chain(&comparison.paths);
+            let is_matched = all.any(|it| pattern.matches(&it.name));
+            if let Err(cause) = pattern.ensure_match(is_matched, &comparison.timers) {
+                self.warnings.push(format!("ignore: {cause}."));
+            }
+        }
+        for (gate, number) in self.rules.gates.iter().zip(1..) {
+            rows.extend(
+                self.of_gate(gate)
+                    .with_context(|| format!("gate {number}"))?,
+            );
+        }
+        for metric in self.rules.hot_metrics() {
+            let gauge = Gauge::named(&comparison.runs, metric, false)?;
+            let hot = self.hot(&gauge, &rows)?;
+            ensure!(!hot.is_empty(), "no timer has any {}", gauge.name());
+            rows.extend(hot);
+        }
+        ensure!(!rows.is_empty(), "no gate matches a timer on both sides");
+        Ok(rows)
+    }
+
+    pub fn is_ignored(&self, series: &Series) -> bool {
+        (self.rules.ignore.iter()).any(|pattern| pattern.covers(&series.name))
+    }
+
+    pub fn whole(&self, gauge: &Gauge) -> Result<Whole> {
+        let comparison = self.comparison;
+        // Folding keeps the sum of the metrics, but not that of the calls.
+        let all = match gauge.metric() {
+            Some(_) => Vec::from_iter(comparison.parts.iter().map(|it| &it.series)),
+            None => Vec::from_iter(&comparison.timers),
+        };
+        let (ignored, counted): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|it| self.is_ignored(it));
+        let mut whole = gauge.whole(&counted, &comparison.runs)?;
+        if gauge.is_wall_clock() {
+            for series in ignored
+                .into_iter()
+                .filter(|it| it.role != Role::OutsideWork)
+            {
+                whole.leave_out(&gauge.exclusive().totals(series, &comparison.runs)?);
+            }
+        }
+        Ok(whole)
+    }
+
+    pub fn measure(&self, basis: Basis, values: &[f64], whole: &Whole) -> Measure {
+        let whole = median(whole.reference(basis)[self.reference_runs()].to_vec());
+        Measure {
+            basis,
+            values: (self.comparison.sides.clone()).map(|side| values[side].to_vec()),
+            whole,
+            floor_of: whole,
+        }
+    }
+
+    /// The baseline's, if there is one.
+    fn reference_runs(&self) -> Range<usize> {
+        let [baseline, candidate] = self.comparison.sides.clone();
+        if baseline.is_empty() {
+            candidate
+        } else {
+            baseline
+        }
+    }
+
+    /// A part under the usual limits.
+    pub fn row(&self, kind: Kind, gauge: &Gauge, part: Part, whole: &Whole) -> Row<'a> {
+        let (series, sides) = (&part.series, &self.comparison.sides);
+        // The slowest rank of a wait holds nobody up, and folding has added the maxima of parts.
+        let size = |it: &Series| typical(gauge, it, sides).into_iter().fold(0.0, f64::max);
+        let has_worst_rank = self.comparison.runs.iter().any(|it| it.run.ranks > 1)
+            && !matches!(gauge, Gauge::Bytes)
+            && (series.role != Role::MayWait || gauge.metric().is_none())
+            && part.folded.iter().map(size).sum::<f64>() <= 0.01 * size(series);
+        let bases = Basis::of_calls().chain(has_worst_rank.then_some(Basis::SlowestRank));
+        let measure = |basis| Some(self.measure(basis, &gauge.values(series, basis)?, whole));
+        let mut measures = Vec::from_iter(bases.filter_map(measure));
+        // On a busy machine the run is mostly waiting, which must not raise the floor for all code.
+        if series.role == Role::Works && measures.iter().any(|it| it.basis < Basis::AllCalls) {
+            let undisturbed = whole.undisturbed(self.reference_runs());
+            measures
+                .iter_mut()
+                .for_each(|it| it.floor_of = it.whole.min(undisturbed));
+        }
+        Row {
+            name: series.name.clone(),
+            kind,
+            gate: None,
+            gauge: gauge.clone(),
+            limit: self.usual_limit(),
+            measures,
+            obstacle: None,
+            part: Some(part),
+        }
+    }
+
+    fn usual_limit(&self) -> Limit {
+        Limit::Growth {
+            tolerance: self.rules.tolerance.map(|it| it.0),
+            floor: self.rules.floor(),
+        }
+    }
+
+    fn hot(&mut self, gauge: &Gauge, gates: &[Row]) -> Result<Vec<Row<'a>>> {
+        let whole = self.whole(gauge)?;
+        let candidates = match gauge.metric() {
+            Some(_) => self.timed(gauge),
+            None => self.counted(),
+        };
+        let has_own_rule = |series: &Series| {
+            let alike = gates.iter().filter(|row| row.gauge.name() == gauge.name());
+            let mut gates = alike.filter_map(|row| row.gate);
+            gates.any(|gate| gate.is_relative() && gate.timer.matches(&series.name))
+        };
+        let is_open = |(_, part): &(Kind, Part)| {
+            let series = &part.series;
+            let spins =
+                series.role == Role::MayWait && gauge.metric().is_some() && !gauge.is_wall_clock();
+            series.role != Role::OutsideWork
+                && !spins
+                && !self.is_ignored(series)
+                && !has_own_rule(series)
+        };
+        let rows = candidates.into_iter().filter(is_open);
+        let rows = rows.map(|(kind, part)| self.row(kind, gauge, part, &whole));
+        let floor = self.rules.floor();
+        let mut rows = Vec::from_iter(rows.filter(|row| row.share() > floor));
+        if gauge.metric().is_some() {
+            rows.extend(self.vanished(gauge, &whole));
+            let measure = |basis| Some(self.measure(basis, whole.values(basis)?, &whole));
+            rows.push(Row {
+                name: WHOLE_RUN.to_owned(),
+                kind: Kind::Whole,
+                gate: None,
+                gauge: gauge.clone(),
+                part: None,
+                limit: self.usual_limit(),
+                measures: Basis::of_calls().filter_map(measure).collect(),
+                obstacle: None,
+            });
+        }
+        Ok(rows)
+    }
+
+    /// Each part, and each timer that no one part stands for.
+    fn timed(&self, gauge: &Gauge) -> Vec<(Kind, Part)> {
+        let (comparison, mut all) = (self.comparison, Vec::new());
+        let sides = &comparison.sides;
+        let folded = comparison.parts.iter().flat_map(|it| &it.folded);
+        let folded: HashSet<_> = folded.map(Series::function).collect();
+        for timer in &comparison.timers {
+            let parts = Vec::from_iter(comparison.parts_of(timer));
+            let [before, after] = typical(gauge, timer, sides).map(|it| NEARLY_ALL * it);
+            let stands_for_it = |part: &&Part| {
+                let [own_before, own_after] = typical(gauge, &part.series, sides);
+                own_before >= before && own_after >= after
+            };
+            // A sum would bring back what is ignored under some callers.
+            let has_sum = parts.len() > 1
+                && !parts.iter().any(stands_for_it)
+                && !parts.iter().any(|it| self.is_ignored(&it.series))
+                && !folded.contains(&timer.function());
+            // Calls that have only moved to another caller are judged in the sum.
+            let is_same_work = has_sum && has_same_calls(timer, sides);
+            let stayed = |part: &&Part| !is_same_work || has_same_calls(&part.series, sides);
+            all.extend(
+                parts
+                    .into_iter()
+                    .filter(stayed)
+                    .map(|it| (Kind::Hot, it.clone())),
+            );
+            all.extend(has_sum.then(|| (Kind::Sum, comparison.with_folded(timer, |_| true))));
+        }
+        all
+    }
+
+    /// The timers whose counts mean the same on both sides.
+    fn counted(&mut self) -> Vec<(Kind, Part)> {
+        let (comparison, mut all) = (self.comparison, Vec::new());
+        for timer in &comparison.timers {
+            let is_mpi = timer.readings.iter().flatten().any(|it| it.timer.is_mpi());
+            if timer.is_throttled() {
+                let name = brief(&timer.name);
+                self.warnings.push(format!(
+                    "{name} is throttled, so its counts are not compared."
+                ));
+            } else if (is_mpi && !MpiCall::named(&timer.name).polls())
+                || (!is_mpi && timer.is_in(&comparison.sides[0]))
+            {
+                all.push((Kind::Hot, Part::new(timer.clone())));
+            }
+        }
+        all
+    }
+
+    /// Warns of each hot timer that the candidate lacks. A large one whose time is nowhere to be
+    /// found may mean that the program skipped its work, which is no pass.
+    fn vanished(&mut self, gauge: &Gauge, whole: &Whole) -> Vec<Row<'a>> {
+        let (comparison, mut rows) = (self.comparison, Vec::new());
+        let sides = &comparison.sides;
+        let mut hosts: HashMap<usize, Vec<&Part>> = HashMap::new();
+        for part in &comparison.parts {
+            for callee in &part.folded {
+                hosts.entry(callee.function()).or_default().push(part);
+            }
+        }
+        for timer in comparison.timers.iter().filter(|it| !it.is_in(&sides[1])) {
+            let mut row = self.row(Kind::Hot, gauge, Part::new(timer.clone()), whole);
+            if row.share() <= self.rules.floor()
+                || timer.role == Role::OutsideWork
+                || self.is_ignored(timer)
+            {
+                continue;
+            }
+            let hosts = hosts.get(&timer.function()).map_or(&[][..], |it| it);
+            let change: f64 = hosts
+                .iter()
+                .map(|it| growth(gauge, &it.series, sides))
+                .sum();
+            let is_found = !hosts.is_empty() && change > 0.5 * growth(gauge, timer, sides);
+            let name = brief(&timer.name);
+            if is_found {
+                let host = short_name(&hosts[0].series.name);
+                self.warnings.push(format!(
+                    "{name} has vanished, as if inlined or renamed, and is judged as part of {host}."
+                ));
+            } else if row.share() < MAJOR_SHARE
+                || row.may_wait()
+                || self.rules.allows(Allowance::Vanished)
+            {
+                self.warnings
+                    .push(format!("{name} has vanished, and so has its time."));
+            } else {
+                let advice =
+                    "If the candidate still does all its work, --allow vanished accepts that";
+                row.obstacle = Some(format!("It has vanished, and so has its time. {advice}."));
+                rows.push(row);
+            }
+        }
+        rows
+    }
+}
