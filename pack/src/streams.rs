@@ -24,8 +24,8 @@ pub(super) fn join(streams: &[u8], values: &mut Vec<f64>) {
     let rows = streams.len() / 8;
     let streams: [&[u8]; 8] = array::from_fn(|stream| &streams[stream * rows..][..rows]);
     let eights = streams.map(|stream| stream.as_chunks().0);
-    for at in 0..rows / 8 {
-        let words = eights.map(|stream| u64::from_le_bytes(stream[at]));
+    let words_at = |at: usize| eights.map(|stream| u64::from_le_bytes(stream[at]));
+    for words in (0..rows / 8).map(words_at) {
         values.extend(transposed(words).map(f64::from_bits));
     }
     let value = |row| f64::from_le_bytes(streams.map(|stream| stream[row]));
