@@ -13,7 +13,7 @@ typedef struct {
     double *cells, *next; /* Each with a halo row on either side. */
 } Strip;
 
-static void exchange_halos(Strip *strip) {
+__attribute__((noinline)) static void exchange_halos(Strip *strip) {
     int columns = strip->columns;
     double *top = strip->cells + columns, *bottom = strip->cells + (size_t)strip->rows * columns;
     MPI_Request requests[4];
@@ -25,8 +25,8 @@ static void exchange_halos(Strip *strip) {
     MPI_Waitall(4, requests, statuses);
 }
 
-/* Takes one step, and gives the sum of the squared changes. */
-static double relax(Strip *strip) {
+/* Takes one step, and gives the sum of the squared changes. Inlined, it would be timed as part of main. */
+__attribute__((noinline)) static double relax(Strip *strip) {
     size_t columns = strip->columns;
     double *cells = strip->cells, *next = strip->next, change = 0;
     for (size_t row = 1; row <= (size_t)strip->rows; row++)
