@@ -53,3 +53,10 @@ export function searchBox() {
   });
   return input;
 }
+
+export function clearSearch() {
+  const input = document.getElementById("search");
+  if (!(input instanceof HTMLInputElement) || input.value === "") return;
+  input.value = "";
+  input.dispatchEvent(new Event("input"));
+}

@@ -1,6 +1,6 @@
 // The frame around the views: heading, tabs, metric, theme and keys.
 import { tooltip } from "./chart.js";
-import { button } from "./controls.js";
+import { button, clearSearch } from "./controls.js";
 import { report } from "./data.js";
 import { details } from "./details.js";
 import { div, element, facts, fill, span } from "./dom.js";
@@ -38,7 +38,7 @@ const KEYS = [
   ["*", "Open all below a row of the tree"],
   ["Enter", "Zoom in on a frame, or show a timer's details"],
   ["Backspace", "Zoom out of the flame graph"],
-  ["Escape", "Clear the search, or close the details"],
+  ["Escape", "Close the details, then clear the search"],
 ];
 
 const toolbar = div("toolbar");
@@ -133,7 +133,7 @@ function pressAnywhere(event) {
           "?": () => help.showModal(),
           m: () => setMetric(state.metric + 1),
           t: switchTheme,
-          Escape: () => select(null),
+          Escape: () => (panel.hasChildNodes() ? select(null) : clearSearch()),
           ...(numbered && { [key]: () => (goTo(numbered[0]), tabs[shownView].focus(), view?.focus?.()) }),
         };
   const action = actions[key];

@@ -28,6 +28,18 @@ test("metadata is sorted and searched", async () => {
   assert.deepEqual(await page.getByRole("cell").allTextContents(), ["Command Line", "1", "./solver case.in"]);
 });
 
+test("Escape in a table closes the details, and then clears the search", async () => {
+  const page = await open(solver());
+  await press("2");
+  const all = await column("name");
+  await press("/", ..."pack", "Enter", "Escape");
+  assert.equal(await page.locator("aside").isVisible(), false);
+  assert.deepEqual(await column("name"), ["pack"]);
+  await press("Escape");
+  assert.equal(await page.getByRole("searchbox").inputValue(), "");
+  assert.deepEqual(await column("name"), all);
+});
+
 test("the keyboard alone searches, drills down and switches views", async () => {
   const page = await open(solver());
   await press("Tab", "ArrowRight", "ArrowRight");
