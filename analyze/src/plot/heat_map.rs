@@ -17,7 +17,7 @@ pub(super) fn draw(run: &OneRun, charts: &Charts) -> Result<Drawn> {
     if axis.length < 2 {
         return Ok(Err("there is only one rank, with one thread.".to_owned()));
     }
-    let mut rows = charts.heat_map(run.top(), run.quantity);
+    let mut rows = charts.heat_map(&run.visible(run.quantity), run.quantity);
     let has_gaps = rows.iter().any(|row| row.cells.contains(&None));
     let remark = has_gaps.then(|| "white: no value".to_owned());
     let mut figure = run.figure(&format!("{} by {}", run.quantity_name(), axis.noun), remark);

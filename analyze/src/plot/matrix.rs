@@ -3,14 +3,19 @@
 use anyhow::Result;
 
 use super::Drawn;
-use super::draw::colours::FAINT_INK;
-use super::draw::{Axes, ColourBar, Scale};
+use super::draw::colours::{FAINT_INK, VERMILION};
+use super::draw::{Area, Axes, ColourBar, Scale};
 use super::one_run::{OneRun, edges, scale_of};
-use crate::charts::Charts;
+use crate::charts::{Charts, Matrix};
+use crate::matrix::Pair;
 use crate::output::Unit;
 
 /// A wider ratio of the largest cell to the smallest gets a log scale.
 const WIDEST_LINEAR: f64 = 100.0;
+/// A pair stands out with this many times the bytes of the heaviest in any other block.
+const STANDS_OUT: f64 = 2.0;
+/// In ems, from such a pair's block to its frame.
+const MARGIN: f64 = 0.3;
 
 pub(super) fn draw(run: &OneRun, charts: &Charts) -> Result<Drawn> {
     let Some(matrix) = charts.matrix.as_ref().filter(|it| !it.cells.is_empty()) else {
@@ -22,7 +27,15 @@ pub(super) fn draw(run: &OneRun, charts: &Charts) -> Result<Drawn> {
     };
     let axis = &matrix.axis;
     let total = Scale::spell(matrix.cells.values().map(|it| it.bytes).sum(), Unit::Bytes);
-    let remark = format!("{total} in all; white: no messages");
+    let mut remark = format!("{total} in all; white: no messages");
+    let outlier = outlier(matrix).filter(|_| axis.width > 1);
+    if let Some((_, pair)) = outlier {
+        let bytes = Scale::spell(pair.bytes, Unit::Bytes);
+        remark += &format!(
+            "; framed: {bytes} from {} to {}",
+            pair.sender, pair.receiver
+        );
+    }
     let mut figure = run.figure("Data sent between ranks", Some(remark));
 
     // The sum of a block would hide one heavy pair.
@@ -41,12 +54,33 @@ pub(super) fn draw(run: &OneRun, charts: &Charts) -> Result<Drawn> {
     };
     let bar = ColourBar::new(&mut figure, scale);
     let [x, y] = ["Receiver", "Sender"].map(|label| scale_of(axis, label, None));
-    let axes = Axes::square(&mut figure, x, y)?;
+    let axes = Axes::square(&mut figure, x, y.reversed())?;
     bar.draw(&mut figure, axes.area);
     for (&(from, to), cell) in &matrix.cells {
         let area = axes.cell(edges(axis, to), edges(axis, from));
         figure.rectangle(area, bar.colour(cell.heaviest.bytes));
     }
     figure.outline(axes.area, FAINT_INK);
+    if let Some(((from, to), _)) = outlier {
+        let (cell, gap) = (
+            axes.cell(edges(axis, to), edges(axis, from)),
+            MARGIN * figure.em,
+        );
+        let frame = Area::spanning(
+            [cell.left - gap, cell.right + gap],
+            [cell.top - gap, cell.bottom + gap],
+        );
+        figure.outline(frame, VERMILION);
+    }
     Ok(Ok(figure))
+}
+
+/// The pair that stands out, and its block. One bright dot is easily missed on white.
+fn outlier(matrix: &Matrix) -> Option<((usize, usize), Pair)> {
+    let pairs = || matrix.cells.iter().map(|(&at, cell)| (at, cell.heaviest));
+    let (at, most) = pairs().max_by(|a, b| a.1.bytes.total_cmp(&b.1.bytes))?;
+    let mut others = pairs().filter(|other| other.0 != at);
+    others
+        .all(|(_, other)| most.bytes > STANDS_OUT * other.bytes)
+        .then_some((at, most))
 }

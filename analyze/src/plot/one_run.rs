@@ -138,7 +138,7 @@ impl<'a> OneRun<'a> {
             ..Request::default()
         };
         if wants(Chart::Heatmap) {
-            request.timers = self.top().to_vec();
+            request.timers = self.visible(self.quantity);
         }
         let is_new = |it: &&TimerStatistics| request.timers.iter().all(|of| of.timer != it.timer);
         let of_histogram = self
@@ -153,10 +153,6 @@ impl<'a> OneRun<'a> {
         is_possible
             .then(|| self.subject.gather(&request, &mut ()))
             .transpose()
-    }
-
-    pub fn top(&self) -> &[&'a TimerStatistics] {
-        &self.ranked[..self.ranked.len().min(self.options.top(USUAL_TIMERS))]
     }
 
     /// The top timers. Unless their number is given, the last one is large enough to be seen.

@@ -88,14 +88,14 @@ fn every_chart_is_written_with_units_and_true_proportions() {
     let solve = &Svg::read(&scratch, "plots/stack.svg").filled(SKY)[1..];
     let times = Vec::from_iter(solve.iter().map(|bar| (8.0 * bar[3] / solve[3][3]).round()));
     assert_eq!(times, [1.0, 2.0, 3.0, 8.0]);
-    // Rank 3 sends most, to rank 0: the top left cell.
+    // Rank 3 sends most, to rank 0: the bottom left cell, as in the page.
     let matrix = Svg::read(&scratch, "plots/matrix.svg");
     let [x, y, side, _] = *matrix.filled(BRIGHTEST).last().unwrap();
     let mut cells = matrix.rectangles[1..]
         .iter()
         .filter(|(_, it)| it[2].min(it[3]) > side / 2.0);
     assert_eq!(cells.clone().count(), 4);
-    assert!(cells.all(|(_, cell)| cell[0] >= x && cell[1] >= y));
+    assert!(cells.all(|(_, cell)| cell[0] >= x && cell[1] <= y));
 }
 
 #[test]
@@ -123,6 +123,39 @@ fn one_outlier_among_thousands_shows_in_small_files() {
     histogram.says("most on rank 3000: 300 µs");
     assert!(histogram.filled(SKY)[1][3] > 100.0);
     assert!(scratch.read("plots/heatmap.svg").len() < 30_000);
+}
+
+#[test]
+fn a_heavy_pair_in_a_binned_matrix_is_framed_and_named() {
+    for (bytes, sides) in [(9000, 4), (150, 0)] {
+        let mut job = Builder::default();
+        for rank in 0..1000 {
+            let to = |peer| format!("Message size sent to node {peer}");
+            job.thread(rank, 0)
+                .timer("~", 1, 5, 5)
+                .event(&to((rank + 1) % 1000), 1, 100);
+            if rank == 777 {
+                job.event(&to(12), 1, bytes);
+            }
+        }
+        let scratch = Scratch::of(&job);
+        scratch.ok("plot tauprofile.xml --chart matrix");
+        let matrix = Svg::read(&scratch, "plots/matrix.svg");
+        assert_eq!(matrix.filled("#D55E00").len(), sides);
+        if sides > 0 {
+            matrix.says("framed: 9 kB from 777 to 12");
+        }
+    }
+}
+
+#[test]
+fn the_heat_map_has_tiny_timers_only_if_asked() {
+    let scratch = Scratch::of(&run_of(&[("solve", &[90_000; 2]), ("tiny", &[1; 2])], 1));
+    for (top, is_shown) in [("", false), (" --top 9", true)] {
+        scratch.ok(&format!("plot tauprofile.xml --chart heatmap{top}"));
+        let texts = Svg::read(&scratch, "plots/heatmap.svg").texts;
+        assert_eq!(texts.iter().any(|it| it == "tiny"), is_shown);
+    }
 }
 
 #[test]

@@ -21,6 +21,7 @@ pub struct Scale {
     from: f64,
     to: f64,
     is_logarithmic: bool,
+    is_reversed: bool,
     ticks: Ticks,
 }
 
@@ -37,6 +38,7 @@ impl Scale {
             from,
             to,
             is_logarithmic: false,
+            is_reversed: false,
             ticks: Ticks::Round(multiple),
         }
     }
@@ -62,6 +64,7 @@ impl Scale {
             from,
             to: if to > from { to } else { 2.0 * from },
             is_logarithmic: true,
+            is_reversed: false,
             ticks: Ticks::Decades(unit),
         }
     }
@@ -72,20 +75,30 @@ impl Scale {
         Self { ticks, ..self }
     }
 
+    /// With its values running the other way.
+    pub fn reversed(mut self) -> Self {
+        self.is_reversed = true;
+        self
+    }
+
     /// Where a value lies, from 0 to 1.
     pub fn fraction(&self, value: f64) -> f64 {
         let fraction = match self.is_logarithmic {
             true => (value.max(self.from) / self.from).ln() / (self.to / self.from).ln(),
             false => (value - self.from) / (self.to - self.from),
         };
-        fraction.clamp(0.0, 1.0)
+        match self.is_reversed {
+            true => 1.0 - fraction.clamp(0.0, 1.0),
+            false => fraction.clamp(0.0, 1.0),
+        }
     }
 
     /// As many ticks as fit into `length`, if each label needs `room(label)`.
     pub(super) fn ticks(&self, length: f64, room: impl Fn(&str) -> f64) -> Vec<(f64, String)> {
         const MOST: usize = 9;
         let are_apart = |(a, of_a): &(f64, String), (b, of_b): &(f64, String)| {
-            length * (self.fraction(*b) - self.fraction(*a)) >= (room(of_a) + room(of_b)) / 2.0
+            length * (self.fraction(*b) - self.fraction(*a)).abs()
+                >= (room(of_a) + room(of_b)) / 2.0
         };
         if let Ticks::Named(ticks) = &self.ticks {
             let mut ticks = ticks.clone();
