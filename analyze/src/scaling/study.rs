@@ -144,19 +144,26 @@ impl Study {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = differences(&Vec::from_iter(&self.runs), Varying::Size);
         let single = self.sizes.iter().filter(|size| size.range.is_none());
-        let single = Vec::from_iter(single.map(|size| self.name(size))).join(", ");
+        let single = Vec::from_iter(single.map(|size| self.name(size)));
         if !single.is_empty() {
+            let single = match single.len() == self.sizes.len() {
+                true => "each size".to_owned(),
+                false => single.join(", "),
+            };
             warnings.push(format!(
                 "With only one run at {single}, this cannot tell noise from a loss."
             ));
         }
         // All ranks together compute for as long as before under strong scaling, and each under weak.
         let (largest, growth) = (self.largest(), self.ideal_speed_up(self.largest()));
-        let other_kind = if self.is_weak { growth } else { 1.0 / growth };
-        if growth >= 2.0 && (0.85..1.15).contains(&(largest.factors.computation / other_kind)) {
+        let is_other_kind = match self.is_weak {
+            true => largest.factors.computation > growth.sqrt(),
+            false => largest.factors.computation * growth < 1.15,
+        };
+        if growth >= 2.0 && is_other_kind {
             warnings.push(match self.is_weak {
                 true => "The computation was divided among the cores. If the problem stayed the same, leave out --weak.",
-                false => "Each core computes for as long as before. If the problem grew with the cores, give --weak.",
+                false => "Each core computes for at least as long as before. If the problem grew with the cores, give --weak.",
             }.to_owned());
         }
         warnings

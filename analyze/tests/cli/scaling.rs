@@ -102,6 +102,20 @@ fn weak_scaling_takes_the_median_of_repeats() {
     scratch.shows("scaling a b", "give --weak");
 }
 
+#[test]
+fn a_study_of_the_other_kind_is_noticed_although_it_scales_badly() {
+    let scratch = holding([
+        ("one", run_of(&[("solve", &[100])], 2)),
+        ("weak", run_of(&[("solve", &[140; 4])], 2)),
+        ("strong", run_of(&[("solve", &[40; 4])], 2)),
+    ]);
+    scratch.shows("scaling one weak", "give --weak");
+    scratch.shows("scaling one strong --weak", "leave out --weak");
+    for right in ["scaling one weak --weak", "scaling one strong"] {
+        assert!(!scratch.ok(right).contains("--weak"), "{right}");
+    }
+}
+
 /// One rank whose threads share 1200 us of `solve`, and idle while the first one reads.
 fn threaded(threads: u32) -> Builder {
     let (mut run, solve) = (Builder::default(), 1200 / threads);
