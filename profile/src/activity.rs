@@ -37,6 +37,8 @@ const THREAD_WAITS: [&str; 8] = [
 ];
 /// Parts of the names of samples in an OpenMP library, where idle threads spin.
 const OPENMP_LIBRARIES: [&str; 5] = ["libgomp", "libomp", "libiomp", "] gomp_", "] __kmp_"];
+/// Parts of the names of samples in our own library, which are overhead and not the program's work.
+const OWN_CODE: [&str; 2] = ["rankprof_runtime::", "/librankprof"];
 
 /// The kinds of MPI calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,7 +175,7 @@ pub enum Activity<'a> {
 }
 
 impl Timer {
-    /// `None` for rows that only repeat the time of others.
+    /// `None` for rows that only repeat the time of others, and for samples of rankprof itself.
     pub fn activity(&self) -> Option<Activity<'_>> {
         let name = self.name.as_str();
         match self.kind() {
@@ -198,7 +200,8 @@ impl Timer {
         let place = sample.strip_prefix(names::SAMPLE)?;
         let function = place.rsplit_once(" [{").map_or(place, |(name, _)| name);
         let waits = OPENMP_LIBRARIES.iter().any(|it| sample.contains(it));
-        WHOLE_PROGRAM.contains(&context).then_some(match waits {
+        let is_ours = OWN_CODE.iter().any(|it| function.contains(it));
+        (WHOLE_PROGRAM.contains(&context) && !is_ours).then_some(match waits {
             true => Activity::SampledWaiting,
             false => Activity::Sampled(function),
         })

@@ -144,6 +144,17 @@ impl<'a> Basis<'a> {
         events.find(|of| names[of.event as usize] == name)
     }
 
+    /// The place from which a call takes longest, if `--callsite` recorded any.
+    pub fn site_of(&self, call: &str) -> Option<&'a str> {
+        let site = |of: &EventStatistics| {
+            let name = &self.loaded.definitions.events[of.event as usize];
+            let of_call = name.strip_prefix(names::CALL_SITE)?.strip_prefix(call)?;
+            Some((of_call.strip_prefix(" from ")?, of.total?))
+        };
+        let sites = self.loaded.statistics.events.iter().filter_map(site);
+        Some(sites.max_by(|a, b| a.1.total_cmp(&b.1))?.0)
+    }
+
     /// The timer under which a call takes longest.
     pub fn caller_of(&self, call: &str) -> Option<&'a str> {
         let path = |(timer, of): (&'a Timer, &TimerStatistics)| {

@@ -87,7 +87,7 @@ fn summary(basis: &Basis, efficiency: Option<&Efficiency>, findings: &[Finding])
             words::time(stall.unwrap_or_default())
         ),
         Some(it) if it.parallel < ACCEPTABLE && basis.balance.crowded.is_some() => {
-            format!("{bound}. No finding: on shared cores, ranks wait whatever the program does.")
+            format!("{bound}. No finding, but on shared cores the time in MPI cannot be judged.")
         }
         Some(it) if it.parallel < ACCEPTABLE => {
             format!("{bound}. Time is lost, but no single cause stands out.")

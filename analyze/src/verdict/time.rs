@@ -9,6 +9,8 @@ use super::{Finding, Share};
 
 /// A smaller percentage of finishing early may be rounding.
 const LEAST_EARLY: f64 = 0.05;
+/// A run that could save this percentage of its work is not called compute-bound.
+const HOLDS_UP: f64 = 15.0;
 
 #[derive(Debug, Serialize)]
 pub struct TimeSplit {
@@ -99,24 +101,30 @@ fn shares(parts: &[(&str, f64)], whole: f64) -> Vec<Share> {
         .collect()
 }
 
-/// Names the largest of compute, MPI and I/O, unless the time in MPI is mostly waiting for slow ranks.
+/// Names the largest of compute, MPI and I/O, unless a fault says more about the run.
 pub(super) fn bound(basis: &Basis, findings: &[Finding]) -> &'static str {
-    let awaited: f64 = findings
-        .iter()
-        .filter(|it| it.is_about_slow_ranks())
-        .map(|it| it.saving)
-        .sum();
+    let slow_ranks = || findings.iter().filter(|it| it.is_about_slow_ranks());
+    let awaited: f64 = slow_ranks().map(|it| it.saving).sum();
     let compute = basis.balance.mean_useful - basis.other_io();
     let io = basis.in_class(MpiClass::Io) + basis.other_io();
     let mpi = basis.balance.in_mpi.iter().sum::<f64>() - basis.in_class(MpiClass::Io);
-    if compute >= io.max(mpi) {
-        "Compute-bound"
-    } else if io > mpi {
-        "I/O-bound"
-    } else if awaited > mpi / 2.0 {
-        "Held up by slow ranks"
-    } else {
-        "MPI-bound"
+    let is_much = |saving| percent(saving, basis.work()) >= HOLDS_UP;
+    let mostly_computes = compute >= io.max(mpi);
+    match findings.first() {
+        Some(first) if first.kind == "startup" => "Held up by start-up",
+        Some(first) if first.kind == "idle_threads" && is_much(first.saving) => {
+            "Held up by idle threads"
+        }
+        _ if mostly_computes && !is_much(awaited) => "Compute-bound",
+        _ if !mostly_computes && io > mpi => "I/O-bound",
+        _ if awaited > mpi / 2.0 => match slow_ranks().next() {
+            Some(it) if it.kind == "serial" => "Held up by a serial section",
+            Some(it) if it.kind == "slow_host" && it.hosts.len() == 1 => "Held up by a slow host",
+            Some(it) if it.kind == "slow_host" => "Held up by slow hosts",
+            _ => "Held up by slow ranks",
+        },
+        _ if mostly_computes => "Compute-bound",
+        _ => "MPI-bound",
     }
 }
 

@@ -189,11 +189,11 @@ fn uncounted(loaded: &Loaded) -> Option<String> {
 
 fn crowded(run: &Run) -> Option<String> {
     let host = run.balance.as_ref()?.crowded.as_ref()?;
-    if let Some(waited) = host.waited {
+    if let Some(waited) = host.core_wait {
         return Some(format!(
-            "Other work took the cores of {}: a rank waited for one for up to {:.0}% of the time, which can look like imbalance or slow MPI.",
+            "Other work took the cores of {}: a rank waited for one for up to {}, start-up included, which can look like imbalance or slow MPI.",
             host.name,
-            100.0 * waited
+            time(waited)
         ));
     }
     let users = counted(

@@ -160,6 +160,65 @@ fn the_function_is_blamed_and_not_the_collective() {
 }
 
 #[test]
+fn a_large_fault_has_the_first_line_although_most_time_is_compute() {
+    let with = |name, factor| ranks(4, |rank| vec![(name, 1, 1e3 * slow(2..3, rank, factor))]);
+    says(
+        &with("solve", 1.5),
+        "Held up by slow ranks, with 1 finding.",
+    );
+    says(&with("solve", 1.2), "Compute-bound, with 1 finding.");
+    let serial = ranks(4, |rank| {
+        let serial = (rank == 0).then_some(("save", 1, 500.0));
+        [("solve", 1, 1e3)].into_iter().chain(serial).collect()
+    });
+    says(&serial, "Held up by a serial section");
+    let late = ranks(2, |_| vec![("solve", 1, 4e3), ("MPI_Init()", 1, 9e3)]);
+    says(&late, "Held up by start-up");
+}
+
+#[test]
+fn a_fault_in_main_may_be_in_what_was_inlined() {
+    for (name, is_main) in [("main [{a.c} {3,0}]", true), ("mainland", false)] {
+        let job = ranks(4, |rank| vec![(name, 1, 1e3 * slow(2..3, rank, 2.0))]);
+        let shown = Scratch::of(&job).ok("view .");
+        assert_eq!(shown.contains("Inlined functions"), is_main, "{shown}");
+    }
+}
+
+#[test]
+fn our_own_code_is_not_hot() {
+    let job = ranks(2, |_| {
+        vec![
+            ("~", 1, 1e3),
+            ("~ => [CONTEXT] ~ => [SAMPLE] push", 30, 300.0),
+            (
+                "~ => [CONTEXT] ~ => [SAMPLE] rankprof_runtime::mpi::function::leave",
+                40,
+                400.0,
+            ),
+            (
+                "~ => [CONTEXT] ~ => [SAMPLE] UNRESOLVED /opt/lib/librankprof.so",
+                30,
+                300.0,
+            ),
+        ]
+    });
+    says(&job, "Hot code   push (100% of compute).");
+}
+
+#[test]
+fn recorded_call_sites_are_used_and_not_asked_for() {
+    let mut job = ranks(2, |_| vec![("~", 1, 1e3), ("MPI_Test()", 1_000_000, 1e3)]);
+    says(&job, "`instrument run --callsite` finds the calls.");
+    let site = |place| format!("{}MPI_Test() from {place}", names::CALL_SITE);
+    job.event(&site("UNRESOLVED /bin/app"), 10, 1);
+    says(&job, "Polling in MPI_Test(). ");
+    says(&job, "`--show callsites` lists the calls.");
+    job.event(&site("spin [{a.c} {7}]"), 1000, 1);
+    says(&job, "Polling in MPI_Test(), mostly from spin [a.c:7]. ");
+}
+
+#[test]
 fn many_small_functions_make_one_finding() {
     const NAMES: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
     let job = ranks(8, |rank| {
@@ -251,6 +310,7 @@ fn a_slow_host_is_told_from_more_work() {
     let mut job = with(4..8, [2.0, 2.0], 1.0);
     assert_eq!(findings(&job), ["slow_host,,4-7,3000"]);
     says(&job, "Slow host node1.");
+    says(&job, "Held up by a slow host");
     for (more_work, expected) in [
         (with(4..8, [2.0, 2.0], 2.0), "imbalance,solve,4-7,2250"),
         (with(4..8, [2.0, 1.0], 1.0), "imbalance,solve,4-7,1500"),
@@ -377,6 +437,10 @@ fn short_and_crowded_runs_need_more_to_raise_an_alarm() {
         job.metadata(rankprof_profile::names::CORE_WAIT, microseconds);
         assert_eq!(findings(&job), expected);
     }
+    // The kernel counts from the start of the process, so this is no share of the work.
+    let mut job = on_cpus(|rank| rank);
+    job.metadata(names::CORE_WAIT, 3_000_000);
+    says(&job, "for up to 3.00 s, start-up included");
 }
 
 #[test]
@@ -405,6 +469,16 @@ fn small_messages_are_a_flood_only_if_many() {
     assert_eq!(with(500_000, 8), ["small_messages,MPI_Send(),,1000"]);
     assert_eq!(with(500_000, 50_000), [""; 0]);
     assert_eq!(with(6000, 8), [""; 0]);
+}
+
+#[test]
+fn a_floods_saving_is_a_bound_only_if_it_is_all_of_the_time() {
+    for (messages, saving) in [(500_000, "at most 1.00 s"), (60_000, "about 600 ms")] {
+        let mut job = ranks(2, |_| {
+            vec![("solve", 1, 4e3), ("MPI_Send()", messages, 1e3)]
+        });
+        says(job.event(names::SENT_TO_ALL, messages, 8), saving);
+    }
 }
 
 #[test]
@@ -438,6 +512,27 @@ fn threads_are_idle_outside_their_timers_and_in_barriers() {
         assert_eq!(with(name, 3_800_000), [""; 0]);
     }
     assert_eq!(with("other_work", 1_000_000), [""; 0]);
+}
+
+#[test]
+fn on_shared_cores_one_clear_case_of_idle_threads_names_the_others_too() {
+    let with = |busy: [u32; 2]| {
+        let mut job = Builder::default();
+        for (rank, busy) in (0..).zip(busy) {
+            for (thread, time) in (0..).zip([4_000_000, busy, busy, busy]) {
+                job.thread(rank, thread)
+                    .metadata("Hostname", "node0")
+                    .metadata("CPUs Allowed List", "0")
+                    .timer("~", 1, 4_000_000 - time, 4_000_000)
+                    .timer("region", 1, time, time);
+            }
+        }
+        job
+    };
+    let job = with([800_000, 1_200_000]);
+    assert_eq!(findings(&job), ["idle_threads,region,0-1,2100"]);
+    says(&job, "Held up by idle threads");
+    assert_eq!(findings(&with([1_200_000; 2])), [""; 0]);
 }
 
 #[test]

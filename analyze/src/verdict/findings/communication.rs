@@ -38,15 +38,20 @@ pub(super) fn calls_where<'a, 'b>(
 
 /// A call's name, with where it is mostly made.
 pub(super) fn placed(basis: &Basis, call: &Call) -> String {
-    match basis.caller_of(call.name) {
+    let site = (basis.site_of(call.name)).filter(|site| !site.starts_with("UNRESOLVED"));
+    match site.or_else(|| basis.caller_of(call.name)) {
         Some(caller) => format!("{}, mostly from {}", name(call.name), name(caller)),
         None => name(call.name),
     }
 }
 
 fn find_callers(basis: &Basis, call: &Call) -> Option<String> {
-    let is_unknown = basis.caller_of(call.name).is_none();
-    is_unknown.then(|| "`instrument run --callsite` finds the calls.".to_owned())
+    let how = match basis.site_of(call.name) {
+        Some(_) => "`--show callsites` lists the calls.",
+        None if basis.caller_of(call.name).is_some() => return None,
+        None => "`instrument run --callsite` finds the calls.",
+    };
+    Some(how.to_owned())
 }
 
 /// Polling disguises waiting as work, so it is reported beside the imbalances that it waits for.
@@ -149,7 +154,11 @@ fn flood(basis: &Basis, class: MpiClass, left: &mut Unexplained) -> Option<Findi
     if messages < LEAST_MESSAGES || percent(saving, basis.work()) < MUCH_IN_FLOOD {
         return None;
     }
-    let saving = left.take(basis, saving)?;
+    // On a slow network the messages may cost more than we blame them for.
+    let saving = match saving < basis.in_class(class).min(left.0) {
+        true => Saving::About(left.take(basis, saving)?),
+        false => Saving::AtMost(left.take(basis, saving)?),
+    };
     let size = match mean_size(basis, call) {
         Some(bytes) => format!("with {} each", Unit::Bytes.format(bytes.round())),
         None => format!("for {} each", time(call.time / call.calls)),
@@ -175,6 +184,6 @@ fn flood(basis: &Basis, class: MpiClass, left: &mut Unexplained) -> Option<Findi
         evidence,
         next_step: sentences([Some(fix.to_owned()), find_callers(basis, call)]),
         timer: Some(call.name.to_owned()),
-        ..Finding::new(basis, "small_messages", title, Saving::AtMost(saving))
+        ..Finding::new(basis, "small_messages", title, saving)
     })
 }

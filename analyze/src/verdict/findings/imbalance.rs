@@ -16,6 +16,10 @@ const MOSTLY: f64 = 0.6;
 const CLEAR_IN_SUMMARY: f64 = 1.35;
 const FIND_THE_FUNCTION: &str =
     "Find the function with `instrument run --sample`, or build with `instrument cc`.";
+/// Few programs mean to compute in these.
+const MAIN_FUNCTIONS: [&str; 2] = ["main", "MAIN__"];
+const INLINED: &str =
+    "Inlined functions count as their caller; `instrument run --sample` finds the lines.";
 
 pub(super) fn all(basis: &Basis, left: &mut Unexplained) -> Vec<Finding> {
     if basis.run.summary_only {
@@ -133,7 +137,7 @@ fn calls(basis: &Basis, it: &Imbalance) -> Option<String> {
             count(mean)
         ))
     } else {
-        (worst > 1.0).then(|| format!("Its calls of {function} are longer, not more."))
+        (worst > 1.0).then(|| format!("It makes no more calls of {function}; each takes longer."))
     }
 }
 
@@ -144,6 +148,8 @@ fn next_step(it: &Imbalance, lacks_function: bool) -> String {
         false if it.cancels_in_total => "Balance this phase by itself: even totals are not enough.",
         false => "Divide the work more evenly, weighting the partition by this cost.",
     };
+    let function = it.causes.first().and_then(|cause| cause.name.as_deref());
+    let is_in_main = function.is_some_and(|it| MAIN_FUNCTIONS.contains(&brief(it).as_str()));
     let is_cut = ranks(&it.ranks).contains("...");
     let host = it
         .host
@@ -151,6 +157,7 @@ fn next_step(it: &Imbalance, lacks_function: bool) -> String {
         .filter(|_| !it.is_serial && !it.cancels_in_total);
     sentences([
         Some(fix.to_owned()),
+        is_in_main.then(|| INLINED.to_owned()),
         is_cut.then(|| "`--timer` lists a timer by rank.".to_owned()),
         host.map(|host| format!("If the work is even, run without {host}.")),
     ])

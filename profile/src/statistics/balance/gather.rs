@@ -334,7 +334,9 @@ impl BalanceCollector {
         let mut job = self.job;
         job.sort_ranks();
         let crowded = job.hosts.most_crowded();
-        job.is_crowded = crowded.as_ref().is_some_and(|host| host.waited.is_none());
+        job.is_crowded = crowded
+            .as_ref()
+            .is_some_and(|host| host.core_wait.is_none());
         let count = job.ranks.len().max(1) as f64;
         let useful = || job.ranks.iter().map(|rank| rank.useful);
         let (slow_hosts, on_slow_host) = hosts::slow(&job).unzip();

@@ -38,8 +38,8 @@ struct Host {
     allowed: BTreeSet<(u32, u32)>,
     /// How many ranks said which.
     ranks_with_allowed: u32,
-    /// The largest part of a rank's work for which it had no core.
-    waited: f64,
+    /// The longest that a rank had no core, of those for which that was long.
+    core_wait: Option<f64>,
 }
 
 impl Host {
@@ -58,7 +58,7 @@ impl Host {
             users,
             are_threads,
             cores,
-            waited: None,
+            core_wait: None,
         };
         let by_ranks = self.allowed_cpus().filter(|&cpus| self.ranks > cpus);
         let is_few = |&cores: &u32| f64::from(self.threads) > THREADS_PER_CORE * f64::from(cores);
@@ -69,8 +69,8 @@ impl Host {
         (by_threads.map(|cores| crowded(self.threads, true, cores)))
             .or_else(|| by_ranks.map(|cpus| crowded(self.ranks, false, cpus)))
             .or_else(|| {
-                (self.waited > MOST_CORE_WAIT).then(|| CrowdedHost {
-                    waited: Some(self.waited),
+                self.core_wait.map(|_| CrowdedHost {
+                    core_wait: self.core_wait,
                     ..crowded(self.ranks, false, self.ranks)
                 })
             })
@@ -108,8 +108,9 @@ impl Hosts {
             .metadata(names::CORE_WAIT)
             .and_then(|it| it.parse::<u64>().ok());
         // Start-up has some waiting on any host.
-        if let Some(waited) = waited.filter(|&time| time as f64 > least_saving(work)) {
-            host.waited = host.waited.max((waited as f64 / work).min(1.0));
+        let harmless = least_saving(work).max(MOST_CORE_WAIT * work);
+        if let Some(waited) = waited.map(|time| time as f64).filter(|&it| it > harmless) {
+            host.core_wait = Some(waited.max(host.core_wait.unwrap_or(0.0)));
         }
         Some(at as u32)
     }

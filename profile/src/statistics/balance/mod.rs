@@ -74,9 +74,9 @@ pub struct CrowdedHost {
     pub are_threads: bool,
     /// How many cores they could use.
     pub cores: u32,
-    /// Where other processes took the cores: the largest part of its work that a rank waited for one.
+    /// Where other processes took the cores: the longest that a rank waited for one, start-up included.
     #[serde(default)]
-    pub waited: Option<f64>,
+    pub core_wait: Option<f64>,
 }
 
 /// Hosts whose ranks all compute for longer than those of the others.

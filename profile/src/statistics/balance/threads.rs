@@ -5,7 +5,7 @@ use super::{IdleThreads, SomeRanks, least_saving};
 
 /// A rank's threads count as idle from this part of their time on.
 const LEAST_IDLE: f64 = 0.25;
-/// Or from this, where they take turns on the cores.
+/// Where they take turns on the cores, some rank's must be idle for this part.
 const LEAST_IDLE_IF_CROWDED: f64 = 0.55;
 /// A thread with no timer that is busy for less of the time is a library's helper.
 const HELPER: f64 = 0.02;
@@ -79,8 +79,16 @@ pub(super) fn idle(job: &Job) -> Option<IdleThreads> {
     };
     let ranks = job.ranks.iter();
     let idle: Vec<_> = (ranks.clone())
-        .filter_map(|rank| Some((rank.number, rank.threads.filter(|it| it.idle >= least)?)))
+        .filter_map(|rank| {
+            Some((
+                rank.number,
+                rank.threads.filter(|it| it.idle >= LEAST_IDLE)?,
+            ))
+        })
         .collect();
+    if idle.iter().all(|(_, usage)| usage.idle < least) {
+        return None;
+    }
     // The slowest rank sets the pace, before and after.
     let before = ranks.clone().map(|rank| rank.useful).fold(0.0, f64::max);
     let after = ranks.map(|rank| rank.useful * (1.0 - rank.threads.map_or(0.0, |it| it.idle)));
