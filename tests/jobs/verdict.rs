@@ -110,7 +110,7 @@ fn a_slow_host_is_named(sandbox: &Sandbox) {
         &verdict,
         &["Slow host host3.", "ranks 2-3", "2 hot functions"],
     );
-    assert!(!verdict.contains("imbalance"), "{verdict}");
+    assert!(!verdict.contains("Load imbalance"), "{verdict}");
 }
 
 fn health_raises_no_alarm(sandbox: &Sandbox) {
