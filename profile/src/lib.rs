@@ -30,4 +30,4 @@ pub use model::{
     CallDetail, Definitions, EventRow, Profile, ThreadId, ThreadProfile, Timer, TimerRow, Value,
 };
 pub use spelling::steers_terminal;
-pub use summary::{Renumbering, Summary, TimerSummary};
+pub use summary::{NameCounts, Parting, Renumbering, Summary, TimerSummary};

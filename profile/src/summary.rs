@@ -2,11 +2,14 @@
 //!
 //! Summaries merge pairwise, so a job can build one in a tree without any rank holding the rows.
 
+mod split;
+
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use self::split::{NameCounts, Parting};
 use crate::compact::{CompactProfile, TimerNames};
 use crate::{Definitions, EventRow, Profile, ThreadProfile, TimerRow, Value};
 

@@ -4,7 +4,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::write::{Maker, write_head_by, write_tail, write_threads};
+use super::write::{Maker, THREADS_SECTION, write_around_by, write_threads};
 use crate::input::Block;
 use crate::losses::{Loss, Losses};
 use crate::spelling::{fits_xml, misfit_metadata};
@@ -64,9 +64,11 @@ impl Writer {
     pub fn finish(mut self, names: &Definitions, mut out: impl Write) -> io::Result<Losses> {
         let summary = self.tally.named(names);
         let summary = summary.ok_or_else(|| io::Error::other("a name is defined twice"))?;
-        write_head_by(self.maker, &summary, &mut out)?;
-        io::copy(&mut self.threads.read()?, &mut out)?;
-        write_tail(&summary, &mut out)?;
+        let mut threads = self.threads.read()?;
+        write_around_by(self.maker, &summary, &mut out, |section, out| match section {
+            THREADS_SECTION => io::copy(&mut threads, out).map(drop),
+            _ => Ok(()),
+        })?;
 
         let timers = (names.timers.iter()).flat_map(|timer| [&timer.name, &timer.groups]);
         let texts = timers.chain(&names.metrics).chain(&names.events);

@@ -1,4 +1,4 @@
-//! Writes merged XML in three pieces, so that many ranks can each render their own threads.
+//! Writes merged XML in sections, so that many ranks can each render their own threads and names.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -7,15 +7,57 @@ use super::FORMAT_VERSION;
 use crate::kind::is_time;
 use crate::spelling::{Escaped, write_attribute, write_numbers};
 use crate::summary::Moments;
-use crate::{CallDetail, Profile, Renumbering, Summary, ThreadId, ThreadProfile};
+use crate::{CallDetail, NameCounts, Profile, Renumbering, Summary, ThreadId, ThreadProfile};
 
 /// Writes a whole profile as one file.
 pub fn write_profile(profile: &Profile, mut out: impl Write) -> io::Result<()> {
     let mut summary = Summary::default();
     let ids = summary.add(profile);
-    write_head(&summary, &mut out)?;
-    write_threads(&profile.threads, &ids, &mut out)?;
-    write_tail(&summary, &mut out)
+    write_around(&summary, &mut out, |section, out| match section {
+        THREADS_SECTION => write_threads(&profile.threads, &ids, out),
+        _ => Ok(()),
+    })
+}
+
+/// The places in a file that any rank may have text for: names, threads, and then the timers and
+/// the user events of each derived entity.
+pub const SECTIONS: usize = FIRST_DERIVED_SECTION + 2 * DERIVED_ENTITIES.len();
+const NAMES_SECTION: usize = 0;
+/// The one of them that has the threads.
+pub const THREADS_SECTION: usize = 1;
+const FIRST_DERIVED_SECTION: usize = 2;
+
+/// Writes a job's file with a summary's names, and lets `fill` add to each section in turn.
+pub fn write_around<W: Write>(
+    summary: &Summary,
+    out: &mut W,
+    fill: impl FnMut(usize, &mut W) -> io::Result<()>,
+) -> io::Result<()> {
+    write_around_by(Maker::Job, summary, out, fill)
+}
+
+/// Writes what a summary has for a section, in a file that has so many names before its own.
+pub fn write_section(
+    summary: &Summary,
+    first: NameCounts,
+    section: usize,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let Some(derived) = section.checked_sub(FIRST_DERIVED_SECTION) else {
+        return match section {
+            NAMES_SECTION => write_names(summary, first, out),
+            _ => Ok(()),
+        };
+    };
+    let (_, _, statistic) = DERIVED_ENTITIES[derived / 2];
+    let among = |moments: Moments, threads| match moments.count {
+        0.0 => f64::NAN,
+        _ => statistic(&moments, threads),
+    };
+    match derived % 2 {
+        0 => write_derived_timers(summary, first.timers, among, out),
+        _ => write_derived_events(summary, first.events, among, out),
+    }
 }
 
 /// Who writes a file.
@@ -39,16 +81,16 @@ fn first_lines(maker: Maker) -> String {
     format!("<profile_xml>\n<rankprof format=\"{FORMAT_VERSION}\"{mark}/>\n")
 }
 
-/// Writes all that comes before a job's first thread.
-pub fn write_head(summary: &Summary, out: impl Write) -> io::Result<()> {
-    write_head_by(Maker::Job, summary, out)
-}
-
-pub(super) fn write_head_by(
+pub(super) fn write_around_by<W: Write>(
     maker: Maker,
     summary: &Summary,
-    mut out: impl Write,
+    out: &mut W,
+    mut fill: impl FnMut(usize, &mut W) -> io::Result<()>,
 ) -> io::Result<()> {
+    let mut section = |section, out: &mut W| {
+        write_section(summary, NameCounts::default(), section, out)?;
+        fill(section, out)
+    };
     out.write_all(first_lines(maker).as_bytes())?;
     writeln!(out, r#"<definitions thread="*">"#)?;
     for (id, name) in summary.metrics.iter().enumerate() {
@@ -62,21 +104,39 @@ pub(super) fn write_head_by(
             r#"<metric id="{id}"><name>{name}</name><units>{units}</units></metric>"#
         )?;
     }
-    for (id, (name, groups)) in summary.timer_names.iter().enumerate() {
+    section(NAMES_SECTION, out)?;
+    writeln!(out, "</definitions>")?;
+    section(THREADS_SECTION, out)?;
+    let metrics = id_list(0..summary.metrics.len() as u32);
+    let firsts = (FIRST_DERIVED_SECTION..).step_by(2);
+    for ((entity, element, _), first) in DERIVED_ENTITIES.into_iter().zip(firsts) {
+        writeln!(out, r#"<derivedentity id="{entity}"></derivedentity>"#)?;
+        writeln!(out, r#"<{element} derivedentity="{entity}">"#)?;
+        writeln!(out, r#"<derivedinterval_data metrics="{metrics}">"#)?;
+        section(first, out)?;
+        writeln!(out, "</derivedinterval_data>\n<derivedatomic_data>")?;
+        section(first + 1, out)?;
+        writeln!(out, "</derivedatomic_data>\n</{element}>")?;
+    }
+    writeln!(out, "</profile_xml>")
+}
+
+fn write_names(summary: &Summary, first: NameCounts, out: &mut impl Write) -> io::Result<()> {
+    for ((name, groups), id) in summary.timer_names.iter().zip(first.timers..) {
         let (name, groups) = (Escaped(&name), Escaped(groups));
         writeln!(
             out,
             r#"<event id="{id}"><name>{name}</name><group>{groups}</group></event>"#
         )?;
     }
-    for (id, name) in summary.events.keys().enumerate() {
+    for (name, id) in summary.events.keys().zip(first.events..) {
         let name = Escaped(name);
         writeln!(
             out,
             r#"<userevent id="{id}"><name>{name}</name></userevent>"#
         )?;
     }
-    writeln!(out, "</definitions>")
+    Ok(())
 }
 
 /// Writes a profile's threads under the ids that the file's head gives their names.
@@ -185,40 +245,40 @@ const DERIVED_ENTITIES: [(&str, &str, Statistic); 7] = [
     ("max_no_null", "max_no_null_derivedprofile", |of, _| of.max),
 ];
 
-/// Writes all that comes after the last thread.
-pub fn write_tail(summary: &Summary, mut out: impl Write) -> io::Result<()> {
-    let metrics = id_list(0..summary.metrics.len() as u32);
-    for (entity, element, statistic) in DERIVED_ENTITIES {
-        let among = |moments: Moments, threads| match moments.count {
-            0.0 => f64::NAN,
-            _ => statistic(&moments, threads),
-        };
-        let value = |moments| among(moments, summary.threads);
-        writeln!(out, r#"<derivedentity id="{entity}"></derivedentity>"#)?;
-        writeln!(out, r#"<{element} derivedentity="{entity}">"#)?;
-        writeln!(out, r#"<derivedinterval_data metrics="{metrics}">"#)?;
-        let timers = summary.timers.iter().enumerate();
-        for (id, timer) in timers.filter(|(_, timer)| timer.counts[0].count > 0.0) {
-            write!(out, "{id}")?;
-            write_numbers(&mut out, &timer.counts.map(value))?;
-            for metric in 0..summary.metrics.len() {
-                let pair = timer.values.get(metric).copied().unwrap_or_default();
-                // A thread that never ran the timer counts as 0, but not one that lacks the metric.
-                let absent = summary.threads - timer.counts[0].count;
-                write_numbers(&mut out, &pair.map(|of| among(of, absent + of.count)))?;
-            }
-            writeln!(out)?;
+fn write_derived_timers(
+    summary: &Summary,
+    first: u32,
+    among: impl Fn(Moments, f64) -> f64,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let timers = summary.timers.iter().zip(first..);
+    for (timer, id) in timers.filter(|(timer, _)| timer.counts[0].count > 0.0) {
+        write!(out, "{id}")?;
+        write_numbers(out, &timer.counts.map(|of| among(of, summary.threads)))?;
+        for metric in 0..summary.metrics.len() {
+            let pair = timer.values.get(metric).copied().unwrap_or_default();
+            // A thread that never ran the timer counts as 0, but not one that lacks the metric.
+            let absent = summary.threads - timer.counts[0].count;
+            write_numbers(out, &pair.map(|of| among(of, absent + of.count)))?;
         }
-        writeln!(out, "</derivedinterval_data>\n<derivedatomic_data>")?;
-        let events = summary.events.values().enumerate();
-        for (id, fields) in events.filter(|(_, fields)| fields[0].count > 0.0) {
-            write!(out, "{id}")?;
-            write_numbers(&mut out, &fields.map(value))?;
-            writeln!(out)?;
-        }
-        writeln!(out, "</derivedatomic_data>\n</{element}>")?;
+        writeln!(out)?;
     }
-    writeln!(out, "</profile_xml>")
+    Ok(())
+}
+
+fn write_derived_events(
+    summary: &Summary,
+    first: u32,
+    among: impl Fn(Moments, f64) -> f64,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let events = summary.events.values().zip(first..);
+    for (fields, id) in events.filter(|(fields, _)| fields[0].count > 0.0) {
+        write!(out, "{id}")?;
+        write_numbers(out, &fields.map(|of| among(of, summary.threads)))?;
+        writeln!(out)?;
+    }
+    Ok(())
 }
 
 fn id_list(ids: impl Iterator<Item = u32>) -> String {

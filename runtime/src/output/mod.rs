@@ -7,6 +7,7 @@ mod merge;
 mod parts;
 mod report;
 mod roll_call;
+mod scatter;
 mod shared_file;
 mod text_files;
 mod text_merge;

@@ -87,7 +87,9 @@ impl RollCall {
         let mut on_job = self.on_job.take();
         let mut ask_job = || {
             let signature = on_job.take().filter(Signature::is_signed)?;
-            let verdict = signature.fix_verdict(is_everyone(&signature));
+            // Counting takes a listing of all hosts, which only the first few need.
+            let verdict = (signature.verdict())
+                .unwrap_or_else(|| signature.fix_verdict(is_everyone(&signature)));
             signature.withdraw();
             Some(verdict)
         };

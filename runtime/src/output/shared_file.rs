@@ -1,16 +1,18 @@
-//! Many ranks write one file in rank order.
+//! Many ranks write one file, each of whose sections has their text in rank order.
 //!
 //! Text travels up the tree until there is enough of it to be worth a write, so a small job has one
 //! writer and a large one a writer for each megabyte or two. If the writers cannot reach rank 0's
 //! file, as on a disk that is local to its host, they pass their text to it piece by piece.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use rankprof_profile::{Summary, xml};
+use rankprof_profile::Summary;
+use rankprof_profile::xml::{self, SECTIONS, THREADS_SECTION};
 use serde::{Deserialize, Serialize};
 
 use super::Link;
@@ -18,10 +20,14 @@ use super::directory::Destination;
 use super::files::{self, Draft};
 use super::report::Outcome;
 
-/// A rank with more text than this writes it itself.
+/// A rank with more text of threads than this writes it itself.
 const MAX_HANDED_UP: usize = 1 << 20;
+/// The same for each of the other sections, of which there are many.
+const MAX_NAMES_HANDED_UP: usize = 1 << 17;
 /// Writers pad their text to this, since two NFS clients that write to one page can undo each other.
 const PAGE: usize = 1 << 16;
+
+type Offsets = [u64; SECTIONS];
 
 enum Piece {
     Here(Vec<u8>),
@@ -29,62 +35,97 @@ enum Piece {
     Below(u32, u64),
 }
 
+/// What has become of the bytes that a child's subtree has for a section.
+#[derive(Serialize, Deserialize)]
+enum Report {
+    Attached(usize),
+    Kept(u64),
+}
+
 #[derive(Serialize, Deserialize)]
 enum Command {
-    /// Write to this file from this offset, and answer whether that worked.
-    WriteAt(OsString, u64),
-    /// Send each piece of text, then an empty one.
-    Relay,
+    /// Write to this file, and answer whether that worked.
+    WriteAt(OsString, Offsets),
+    /// Send each piece of this section, then an empty one.
+    Relay(usize),
+    /// Every rank stays for this, so the profile is in place before any can end the job.
     Done,
 }
 
 /// The text of this rank's subtree.
-pub struct Share(Vec<Piece>);
+pub struct Share([Section; SECTIONS]);
+
+#[derive(Default)]
+struct Section(Vec<Piece>);
 
 impl Share {
-    pub fn gather(link: &impl Link, own_text: Vec<u8>) -> io::Result<Self> {
-        let mut share = Self(vec![Piece::Here(own_text)]);
+    pub fn gather(link: &impl Link, own: [Vec<u8>; SECTIONS]) -> io::Result<Self> {
+        let mut sections = own.map(|text| match text.is_empty() {
+            true => Section::default(),
+            false => Section(vec![Piece::Here(text)]),
+        });
         for child in link.children() {
-            match link.hear(child)? {
-                Some(kept) => share.0.push(Piece::Below(child, kept)),
-                None => share.append(link.receive(child)?),
+            let message = link.receive(child)?;
+            let (reports, mut attached): (Vec<Report>, _) =
+                postcard::take_from_bytes(&message).map_err(io::Error::other)?;
+            for (section, report) in sections.iter_mut().zip(reports) {
+                match report {
+                    Report::Kept(length) => section.0.push(Piece::Below(child, length)),
+                    Report::Attached(length) => {
+                        let text = attached.split_off(..length);
+                        section.append(text.ok_or(io::ErrorKind::UnexpectedEof)?);
+                    }
+                }
             }
         }
-        Ok(share)
-    }
-
-    fn append(&mut self, text: Vec<u8>) {
-        match self.0.last_mut() {
-            Some(Piece::Here(last)) => last.extend(text),
-            _ => self.0.push(Piece::Here(text)),
-        }
+        Ok(Self(sections))
     }
 
     /// The part of every rank but 0.
     pub fn follow(mut self, link: &impl Link, parent: u32) -> io::Result<()> {
-        if let [Piece::Here(text)] = self.0.as_slice()
-            && text.len() <= MAX_HANDED_UP
-        {
-            link.tell(parent, &None::<u64>)?;
-            return link.send(parent, text);
-        }
-        self.pad();
-        link.tell(parent, &Some(self.length()))?;
+        link.send(parent, &self.hand_up()?)?;
         loop {
             match link.hear(parent)? {
-                Command::WriteAt(path, offset) => {
-                    link.tell(parent, &self.write_at(link, Path::new(&path), offset)?)?
+                Command::WriteAt(path, offsets) => {
+                    link.tell(parent, &self.write_at(link, Path::new(&path), offsets)?)?
                 }
-                Command::Relay => {
-                    self.relay(link, &mut |text| link.send(parent, text))?;
+                Command::Relay(section) => {
+                    self.0[section].relay(link, section, &mut |text| link.send(parent, text))?;
                     link.send(parent, &[])?;
                 }
-                Command::Done => return self.dismiss(link),
+                Command::Done => return link.tell_children(&Command::Done),
             }
         }
     }
 
-    /// Rank 0's part.
+    /// Takes out the sections that are small, and gives the message for the parent.
+    fn hand_up(&mut self) -> io::Result<Vec<u8>> {
+        let (mut reports, mut attached) = (Vec::new(), Vec::new());
+        for (index, section) in self.0.iter_mut().enumerate() {
+            let most = match index {
+                THREADS_SECTION => MAX_HANDED_UP,
+                _ => MAX_NAMES_HANDED_UP,
+            };
+            reports.push(match section.0.as_slice() {
+                [] => Report::Attached(0),
+                [Piece::Here(text)] if text.len() <= most => {
+                    let report = Report::Attached(text.len());
+                    attached.extend_from_slice(text);
+                    section.0.clear();
+                    report
+                }
+                _ => {
+                    section.pad();
+                    Report::Kept(section.length())
+                }
+            });
+        }
+        let reports = postcard::to_stdvec(&reports).map_err(io::Error::other)?;
+        attached.splice(..0, reports);
+        Ok(attached)
+    }
+
+    /// Rank 0's part. It writes the names of `summary` itself.
     pub fn lead(
         mut self,
         link: &impl Link,
@@ -92,22 +133,21 @@ impl Share {
         destination: &Destination,
         name: &str,
     ) -> io::Result<Outcome> {
-        let has_writers = self.writers().next().is_some();
-        if has_writers {
-            self.pad();
+        if !self.writers().is_empty() {
+            self.0.iter_mut().for_each(Section::pad);
         }
         let mut link_failure = None;
         let outcome = Outcome::of(destination, |directory| {
-            let draft = self
-                .write_draft(link, summary, directory, has_writers)
-                .unwrap_or_else(|error| {
-                    link_failure = Some(error);
-                    Err(io::ErrorKind::NotConnected.into())
-                });
-            draft?.publish(&directory.join(name))
+            if link_failure.is_none() {
+                match self.write_draft(link, summary, directory) {
+                    Ok(draft) => return draft?.publish(&directory.join(name)),
+                    Err(error) => link_failure = Some(error),
+                }
+            }
+            Err(io::ErrorKind::NotConnected.into())
         });
-        self.dismiss(link)?;
-        link_failure.map_or(Ok(outcome), Err)
+        link_failure.map_or_else(|| link.tell_children(&Command::Done), Err)?;
+        Ok(outcome)
     }
 
     /// The outer error is the link's, and the inner one the file's.
@@ -116,60 +156,61 @@ impl Share {
         link: &impl Link,
         summary: &Summary,
         directory: &Path,
-        has_writers: bool,
     ) -> io::Result<io::Result<Draft>> {
-        if has_writers
-            && let Ok((draft, file)) = Draft::create(directory)
-            && let Ok(start) = write_padded_head(summary, &file)
-            && self.write_at(link, draft.path(), start)?
-            && write_tail_at(start + self.length(), summary, file).is_ok()
+        let mut offsets = Offsets::default();
+        if !self.writers().is_empty()
+            && let Ok(draft) = Draft::write(directory, |out| {
+                xml::write_around(summary, out, |section, out| {
+                    offsets[section] = leave_gap(self.0[section].length(), out)?;
+                    Ok(())
+                })
+            })
+            && self.write_at(link, draft.path(), offsets)?
         {
             return Ok(Ok(draft));
         }
         let mut relayed = Ok(());
         let draft = Draft::write(directory, |out| {
-            // Once asked, the writers must be heard out, whatever becomes of their text.
-            let mut written = xml::write_head(summary, &mut *out);
-            relayed = self.relay(link, &mut |text| {
-                written =
-                    std::mem::replace(&mut written, Ok(())).and_then(|()| out.write_all(text));
-                Ok(())
-            });
-            written.and_then(|()| xml::write_tail(summary, out))
+            xml::write_around(summary, out, |section, out| {
+                // Once asked, the writers must be heard out, whatever becomes of their text.
+                let mut written = Ok(());
+                relayed = self.0[section].relay(link, section, &mut |text| {
+                    if written.is_ok() {
+                        written = out.write_all(text);
+                    }
+                    Ok(())
+                });
+                relayed.as_ref().map_err(io::Error::kind)?;
+                written
+            })
         });
         relayed.map(|()| draft)
     }
 
-    fn length(&self) -> u64 {
-        self.0.iter().map(Piece::length).sum()
-    }
-
-    fn pad(&mut self) {
-        for piece in &mut self.0 {
-            if let Piece::Here(text) = piece {
-                text.resize(text.len().next_multiple_of(PAGE), b' ');
-            }
-        }
-    }
-
-    fn writers(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().filter_map(|piece| match piece {
+    /// The children that have kept some text.
+    fn writers(&self) -> BTreeSet<u32> {
+        let pieces = self.0.iter().flat_map(|section| &section.0);
+        let children = pieces.filter_map(|piece| match piece {
             Piece::Here(_) => None,
             Piece::Below(child, _) => Some(*child),
-        })
+        });
+        children.collect()
     }
 
     /// Whether the whole subtree could write its text.
-    fn write_at(&self, link: &impl Link, path: &Path, mut offset: u64) -> io::Result<bool> {
-        let mut own = Vec::new();
-        for piece in &self.0 {
-            match piece {
-                Piece::Here(text) => own.push((text, offset)),
-                Piece::Below(child, _) => {
-                    link.tell(*child, &Command::WriteAt(path.into(), offset))?
+    fn write_at(&self, link: &impl Link, path: &Path, offsets: Offsets) -> io::Result<bool> {
+        let (mut own, mut below) = (Vec::new(), BTreeMap::<u32, Offsets>::new());
+        for (index, (section, mut offset)) in self.0.iter().zip(offsets).enumerate() {
+            for piece in &section.0 {
+                match piece {
+                    Piece::Here(text) => own.push((text, offset)),
+                    Piece::Below(child, _) => below.entry(*child).or_default()[index] = offset,
                 }
+                offset += piece.length();
             }
-            offset += piece.length();
+        }
+        for (&child, &offsets) in below.iter().rev() {
+            link.tell(child, &Command::WriteAt(path.into(), offsets))?;
         }
         let write = |file: File| {
             (own.iter()).try_for_each(|(text, offset)| file.write_all_at(text, *offset))?;
@@ -180,23 +221,50 @@ impl Share {
             .open(path)
             .and_then(write)
             .is_ok();
-        for child in self.writers() {
+        for &child in below.keys() {
             is_written &= link.hear::<bool>(child)?;
         }
         Ok(is_written)
+    }
+}
+
+impl Section {
+    fn append(&mut self, text: &[u8]) {
+        match self.0.last_mut() {
+            _ if text.is_empty() => {}
+            Some(Piece::Here(last)) => {
+                last.reserve_exact(text.len());
+                last.extend_from_slice(text);
+            }
+            _ => self.0.push(Piece::Here(text.to_vec())),
+        }
+    }
+
+    fn length(&self) -> u64 {
+        self.0.iter().map(Piece::length).sum()
+    }
+
+    fn pad(&mut self) {
+        for piece in &mut self.0 {
+            if let Piece::Here(text) = piece {
+                let length = text.len().next_multiple_of(PAGE);
+                text.reserve_exact(length - text.len());
+                text.resize(length, b' ');
+            }
+        }
     }
 
     fn relay(
         &self,
         link: &impl Link,
+        index: usize,
         take: &mut dyn FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
         for piece in &self.0 {
             match piece {
-                Piece::Here(text) if text.is_empty() => {}
                 Piece::Here(text) => take(text)?,
                 Piece::Below(child, _) => {
-                    link.tell(*child, &Command::Relay)?;
+                    link.tell(*child, &Command::Relay(index))?;
                     while let text = link.receive(*child)?
                         && !text.is_empty()
                     {
@@ -207,27 +275,18 @@ impl Share {
         }
         Ok(())
     }
+}
 
-    fn dismiss(&self, link: &impl Link) -> io::Result<()> {
-        self.writers()
-            .try_for_each(|child| link.tell(child, &Command::Done))
+/// Leaves room for so many bytes from the next page on, and gives its offset.
+fn leave_gap(length: u64, out: &mut BufWriter<File>) -> io::Result<u64> {
+    if length == 0 {
+        return Ok(0);
     }
-}
-
-/// Gives the offset at which the threads start.
-fn write_padded_head(summary: &Summary, file: &File) -> io::Result<u64> {
-    let mut out = BufWriter::new(file);
-    xml::write_head(summary, &mut out)?;
-    let length = out.stream_position()? as usize;
-    out.write_all(&vec![b' '; length.next_multiple_of(PAGE) - length])?;
-    out.stream_position()
-}
-
-fn write_tail_at(offset: u64, summary: &Summary, file: File) -> io::Result<()> {
-    let mut out = BufWriter::new(file);
-    out.seek(SeekFrom::Start(offset))?;
-    xml::write_tail(summary, &mut out)?;
-    files::close(out.into_inner()?)
+    let end = out.stream_position()?;
+    let start = end.next_multiple_of(PAGE as u64);
+    out.write_all(&vec![b' '; (start - end) as usize])?;
+    out.seek(io::SeekFrom::Start(start + length))?;
+    Ok(start)
 }
 
 impl Piece {

@@ -52,8 +52,7 @@ pub fn follow(link: &impl Link, parent: u32, profile: &Profile, job_key: &str) -
 }
 
 fn tell_children(link: &impl Link, staging: Option<&Path>) -> io::Result<()> {
-    let mut children = link.children().into_iter().rev();
-    children.try_for_each(|child| link.tell(child, &staging.map(OsString::from)))
+    link.tell_children(&staging.map(OsString::from))
 }
 
 /// Has this subtree write its files.

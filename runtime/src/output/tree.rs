@@ -5,7 +5,8 @@ use std::io;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Ordered messages between the ranks of a job.
+/// Ordered messages between the ranks of a job whose numbers differ in one bit. A sender may have to
+/// wait for its receiver.
 pub trait Link {
     fn rank(&self) -> u32;
     fn size(&self) -> u32;
@@ -27,6 +28,22 @@ pub trait Link {
 
     fn tell(&self, to: u32, message: &impl Serialize) -> io::Result<()> {
         self.send(to, &postcard::to_stdvec(message).map_err(io::Error::other)?)
+    }
+
+    /// The largest subtree comes first, as it has the longest way to go.
+    fn tell_children(&self, message: &impl Serialize) -> io::Result<()> {
+        let mut children = self.children().into_iter().rev();
+        children.try_for_each(|child| self.tell(child, message))
+    }
+
+    /// Gives the message that the partner swaps for this one.
+    fn swap<T: Serialize + DeserializeOwned>(&self, partner: u32, message: &T) -> io::Result<T> {
+        if self.rank() < partner {
+            self.tell(partner, message)?;
+            return self.hear(partner);
+        }
+        let answer = self.hear(partner)?;
+        self.tell(partner, message).map(|()| answer)
     }
 
     fn hear<T: DeserializeOwned>(&self, from: u32) -> io::Result<T> {
