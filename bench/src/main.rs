@@ -13,6 +13,7 @@ mod start_and_end;
 mod timers;
 mod view;
 mod workshop;
+mod write_out;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -33,6 +34,9 @@ struct Arguments {
     /// Leave the peers out
     #[arg(long)]
     alone: bool,
+    /// The size of the job in write-out
+    #[arg(long, default_value_t = 64, value_parser = clap::value_parser!(u32).range(2..))]
+    ranks: u32,
 }
 
 #[derive(clap::Subcommand)]
@@ -51,6 +55,8 @@ enum Benchmark {
     MpiCalls,
     /// Time and memory added to a job that does nothing
     StartAndEnd,
+    /// Time to write the merged profile of many real ranks
+    WriteOut,
     /// Time for a start and a stop, by hand and through compiler hooks
     Timers,
     /// Time added by counters, tracing and callers, beside the profile's own estimate
@@ -85,6 +91,7 @@ fn main() -> Result<()> {
     benchmarks.iter().try_for_each(|benchmark| match benchmark {
         Benchmark::MpiCalls => mpi_calls::run(&workshop),
         Benchmark::StartAndEnd => start_and_end::run(&workshop),
+        Benchmark::WriteOut => write_out::run(&workshop, arguments.ranks),
         Benchmark::Timers => timers::run(&workshop),
         Benchmark::CallPaths => call_paths::run(&workshop),
         Benchmark::Checkpoints => checkpoints::run(&workshop),

@@ -93,6 +93,7 @@ impl Workshop {
             .arg(program)
             .args(arguments);
         command
+            .env("OMPI_MCA_rmaps_base_oversubscribe", "1")
             .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
             .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
         run(command.current_dir(directory))

@@ -57,6 +57,8 @@ pub const THREAD_END: &str = "rankprof Thread End";
 pub const JOB: &str = "rankprof Job";
 /// Metadata: the size of `MPI_COMM_WORLD`, which tells whether ranks are missing.
 pub const WORLD_SIZE: &str = "MPI World Size";
+/// Metadata: how the MPI library describes itself.
+pub const MPI_LIBRARY: &str = "MPI Library Version";
 /// Metadata: microseconds from the return of `MPI_Init` to the call of `MPI_Finalize`.
 pub const WORK_TIME: &str = "rankprof Work Time";
 /// Metadata: the outermost manual timer, if it was running when the profile was taken.

@@ -65,7 +65,7 @@ fn words(row: &Row) -> Vec<String> {
     let is_read = row.rule.is_some()
         || row.makes_request()
         || row.transfer().is_some()
-        || ["control", "barrier", "frees"]
+        || ["control", "barrier", "frees", "open", "close"]
             .iter()
             .any(|mark| row.is(mark));
     let mut words: Vec<String> = match is_read {

@@ -135,6 +135,9 @@ fn sized(row: &Row, binding: &str, operations: &[&str]) -> String {
     if let Some(stage) = stages.find(|stage| row.is(stage)) {
         return format!("lifecycle::{stage}(|| call().result)");
     }
+    if let Some(stage) = ["open", "close"].into_iter().find(|stage| row.is(stage)) {
+        return format!("sessions::{stage}::<{binding}>(session, || call().result)");
+    }
     let message = match (&row.rule, &row.operation) {
         (Some(rule), _) if row.is("starts") => {
             return format!("requests::Started::<{binding}>::{rule}.by(call)");

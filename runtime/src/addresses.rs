@@ -66,7 +66,13 @@ impl Files {
     fn of(module: &Module) -> Option<Self> {
         let own = Binary::open(module.file()).ok()?;
         // A library that was rebuilt while the job ran would give wrong names.
-        let is_loaded = own.build_id().is_none_or(|id| has_note(module, id));
+        // One that another thread has unloaded since cannot be compared.
+        let is_loaded = library::with_modules(|all| {
+            let mut same = all
+                .iter()
+                .filter(|it| (it.base, &it.path) == (module.base, &module.path));
+            same.any(|module| own.build_id().is_none_or(|id| has_note(module, id)))
+        })?;
         is_loaded.then(|| Self {
             debug: own.debug_file(),
             own,

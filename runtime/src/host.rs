@@ -155,6 +155,20 @@ pub fn shield_fully(work: impl FnOnce() -> Option<()>) {
     shield(|| without_io_signals(|| without_float_exceptions(work)));
 }
 
+/// Has a panic say whose fault it is. Only for a copy of Rust's library that is ours alone.
+pub fn explain_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let cause = panic.payload_as_str().unwrap_or_default();
+        say(format!(
+            "internal error at {place}: {cause}; please report it, and check the profile"
+        ));
+    }));
+}
+
 /// Tells the user something on standard error, in one write so that ranks do not interleave.
 pub fn say(message: impl Display) {
     let line = format!("rankprof: {message}\n");

@@ -27,4 +27,6 @@ mod watcher;
 
 #[doc(hidden)]
 pub use api::rust as for_rust;
+#[doc(hidden)]
+pub use host::explain_panics;
 pub use snapshot::read_arena;

@@ -14,3 +14,5 @@ pub use values::{Format, Resolution, switch};
 pub const SAMPLING: &str = "TAU_SAMPLING";
 /// The id of the process that `instrument run` became, which is the program that the user named.
 pub const LAUNCHED_PROCESS: &str = "RANKPROF_LAUNCHED_PROCESS";
+/// Set by a rank, so that the programs it starts know that they are not it.
+pub const INSIDE_RANK: &str = "RANKPROF_INSIDE_RANK";

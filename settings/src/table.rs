@@ -150,6 +150,7 @@ pub(crate) const HARMLESS: &[&str] = &[
     "RANKPROF_CXX",
     "RANKPROF_FC",
     crate::LAUNCHED_PROCESS,
+    crate::INSIDE_RANK,
     "RANKPROF_OPTIONS",
     "RANKPROF_TEST_",
     "TAU_ARCH",

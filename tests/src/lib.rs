@@ -1,6 +1,7 @@
 //! A harness that builds programs, runs them as real MPI jobs and reads their profiles.
 
 mod background;
+mod cluster;
 mod measured;
 mod mpi;
 mod sandbox;
@@ -9,6 +10,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 pub use background::{Background, signal, wait_for};
+pub use cluster::Cluster;
 pub use measured::{Measured, Row};
 pub use mpi::{Family, Mpi};
 pub use sandbox::{Finished, Run, Sandbox};

@@ -65,10 +65,15 @@ impl Writer {
         let summary = self.tally.named(names);
         let summary = summary.ok_or_else(|| io::Error::other("a name is defined twice"))?;
         let mut threads = self.threads.read()?;
-        write_around_by(self.maker, &summary, &mut out, |section, out| match section {
-            THREADS_SECTION => io::copy(&mut threads, out).map(drop),
-            _ => Ok(()),
-        })?;
+        write_around_by(
+            self.maker,
+            &summary,
+            &mut out,
+            |section, out| match section {
+                THREADS_SECTION => io::copy(&mut threads, out).map(drop),
+                _ => Ok(()),
+            },
+        )?;
 
         let timers = (names.timers.iter()).flat_map(|timer| [&timer.name, &timer.groups]);
         let texts = timers.chain(&names.metrics).chain(&names.events);

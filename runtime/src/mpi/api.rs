@@ -9,6 +9,8 @@ use super::{Word, library};
 /// An attribute's delete callback: communicator, key, value and extra state.
 pub type OnDelete = extern "C" fn(Word, c_int, Word, Word) -> c_int;
 type OnCopy = unsafe extern "C" fn(Word, c_int, Word, Word, Word, *mut c_int) -> c_int;
+/// Asks for a number about a communicator.
+pub type Query = unsafe extern "C" fn(Handle, *mut c_int) -> c_int;
 type CreateKey = unsafe extern "C" fn(OnCopy, OnDelete, *mut c_int, Word) -> c_int;
 
 macro_rules! api {
@@ -82,6 +84,7 @@ pub struct Conversions {
     pub request: Conversion,
     pub op: Conversion,
     pub window: Conversion,
+    pub session: Conversion,
 }
 
 impl Conversions {
@@ -104,6 +107,8 @@ impl Conversions {
             request: find(c"PMPI_Request_f2c", c"PMPI_Request_fromint")?,
             op: find(c"PMPI_Op_f2c", c"PMPI_Op_fromint")?,
             window: find(c"PMPI_Win_f2c", c"PMPI_Win_fromint")?,
+            // An MPI that lacks it has no sessions.
+            session: find(c"PMPI_Session_f2c", c"PMPI_Session_fromint").unwrap_or(same),
         })
     }
 }
@@ -185,7 +190,7 @@ impl Api {
         }
     }
 
-    fn owned(&self, stored: Word, free: unsafe extern "C" fn(*mut Word) -> c_int) -> Owned<'_> {
+    pub fn owned(&self, stored: Word, free: unsafe extern "C" fn(*mut Word) -> c_int) -> Owned<'_> {
         Owned {
             api: self,
             stored,

@@ -75,6 +75,11 @@ pub trait Binding {
         api.abi.handle(word)
     }
 
+    unsafe fn session_at(api: &Api, address: Word) -> Handle {
+        // SAFETY: see the module.
+        unsafe { api.abi.handle_at(address, 0) }
+    }
+
     /// `None` if we cannot tell.
     #[inline(always)]
     fn ignores_status(api: &Api, status: Word) -> Option<bool> {
@@ -156,6 +161,10 @@ impl<Count: Copy + Into<i64>> Binding for ByAddress<Count> {
     #[inline(always)]
     unsafe fn window(api: &Api, word: Word) -> Handle {
         unsafe { (api.from_fortran.window)(element(word, 0)) }
+    }
+
+    unsafe fn session_at(api: &Api, address: Word) -> Handle {
+        unsafe { (api.from_fortran.session)(element(address, 0)) }
     }
 
     fn ignores_status(_: &Api, status: Word) -> Option<bool> {

@@ -4,9 +4,9 @@ use std::ffi::c_int;
 
 use super::Word;
 use super::abi::{Handle, SUCCESS};
-use super::api::{Owned, output};
-use super::handle_cache;
+use super::api::{Owned, Query, output};
 use super::world::World;
+use super::{handle_cache, sessions};
 
 /// What the size of a collective depends on.
 #[derive(Clone, Copy)]
@@ -63,15 +63,17 @@ impl World {
     /// The group must have that member.
     pub unsafe fn translate(&self, from: &Owned, receiver: c_int) -> Option<Option<u32>> {
         let api = self.api;
-        // SAFETY: the caller vouches for the member.
-        let rank = unsafe {
-            let to = api.receivers_of(api.abi.comm_world)?;
-            let (from, to) = (from.handle(), to.handle());
-            if from == to {
-                receiver
-            } else {
-                output(|rank| (api.group_translate_ranks)(from, 1, &receiver, to, rank))?
+        let into = |to: Owned| match (from.handle(), to.handle()) {
+            (from, to) if from == to => Some(receiver),
+            // SAFETY: the caller vouches for the member.
+            (from, to) => {
+                output(|rank| unsafe { (api.group_translate_ranks)(from, 1, &receiver, to, rank) })
             }
+        };
+        let rank = match self.is_of_sessions {
+            true => sessions::with_world_group(api, into)?,
+            // SAFETY: MPI is initialised.
+            false => into(unsafe { api.receivers_of(api.abi.comm_world) }?)?,
         };
         // MPI_UNDEFINED is negative.
         Some(rank.try_into().ok())
@@ -84,9 +86,7 @@ impl World {
         // SAFETY: the caller vouches for the communicator, and each query suits its kind.
         unsafe {
             self.watch(comm)?;
-            let ask = |query: unsafe extern "C" fn(Handle, *mut c_int) -> c_int| {
-                output(|answer| query(comm, answer))
-            };
+            let ask = |query: Query| output(|answer| query(comm, answer));
             let rank = ask(api.comm_rank)?;
             let is_inter = ask(api.comm_test_inter)? != 0;
             let receivers = ask(if is_inter {

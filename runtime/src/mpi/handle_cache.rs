@@ -20,6 +20,13 @@ pub fn invalidate(handle: Handle) {
     epoch_of(handle).fetch_add(1, Release);
 }
 
+/// The same for all handles, which mean nothing once MPI has ended.
+pub fn invalidate_all() {
+    for epoch in &EPOCHS {
+        epoch.fetch_add(1, Release);
+    }
+}
+
 /// Values by handle and a further number.
 pub struct HandleCache<V>(Table<(u32, V)>);
 

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -50,6 +51,23 @@ pub fn modules_named(is_wanted: fn(&[u8]) -> bool) -> Vec<Module> {
     // SAFETY: the callback matches its data.
     unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut search).cast()) };
     search.1
+}
+
+/// Lends the modules, none of which another thread can unload meanwhile, so that their memory may be
+/// read. `work` must not call the dynamic linker, whose other lock comes before this one.
+pub fn with_modules<T>(work: impl FnOnce(&[Module]) -> T) -> Option<T> {
+    unsafe extern "C" fn once(_: *mut libc::dl_phdr_info, _: usize, run: *mut c_void) -> c_int {
+        // SAFETY: `run` is the closure passed below.
+        let run = unsafe { &mut *run.cast::<&mut dyn FnMut()>() };
+        // A panic must not pass through the loader. It leaves no result.
+        let _ = catch_unwind(AssertUnwindSafe(run));
+        1
+    }
+    let (mut work, mut result) = (Some(work), None);
+    let mut run: &mut dyn FnMut() = &mut || result = work.take().map(|work| work(&modules()));
+    // SAFETY: the callback matches its data. The lock that it runs under may be taken again.
+    unsafe { libc::dl_iterate_phdr(Some(once), (&raw mut run).cast()) };
+    result
 }
 
 impl Module {

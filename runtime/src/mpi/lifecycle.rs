@@ -1,16 +1,16 @@
 //! What we do when MPI starts and ends.
 
 use std::ffi::c_int;
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use rankprof_profile::names;
 
 use super::Word;
 use super::abi::{self, SUCCESS};
-use super::api::output;
+use super::api::{Api, output};
 use super::link::MpiLink;
 use super::world::World;
-use crate::output::{self, Job, Part, RollCall};
+use crate::output::{self, Job, Part, RollCall, helpers};
 use crate::process::{self, Process, SETTINGS};
 use crate::{control, host, trace, watcher};
 
@@ -47,6 +47,7 @@ pub fn init(call: impl FnOnce() -> c_int) -> c_int {
     let mut roll_call = None;
     host::shield_fully(|| {
         process::get().filter(|_| matches!(STAGE.lock().as_deref(), Ok(Stage::BeforeInit)))?;
+        become_rank();
         roll_call = Some(RollCall::sign(Job::from_launcher()));
         Some(())
     });
@@ -57,14 +58,37 @@ pub fn init(call: impl FnOnce() -> c_int) -> c_int {
     result
 }
 
+fn become_rank() {
+    if helpers::become_rank() {
+        watcher::join();
+    }
+}
+
+/// For each session that the program opens. Only the first matters, and only before `MPI_Init`.
+pub fn start_session(api: &'static Api) -> Option<()> {
+    static FIRST: Once = Once::new();
+    let (process, stage) = (process::get_if_started()?, STAGE.lock().ok()?);
+    (matches!(*stage, Stage::BeforeInit) && World::for_decoding().is_none()).then_some(())?;
+    // SAFETY: a session is open, and closing the last one stops the decoding.
+    let world = unsafe { World::new(api, true) }?;
+    FIRST.call_once(|| {
+        let job = Job::from_launcher();
+        become_rank();
+        helpers::clear_the_way(&job);
+        describe(process, &job, Some(world));
+    });
+    (SETTINGS.settings.message_sizes).then(|| world.start_decoding())
+}
+
 fn start(process: &Process, roll_call: RollCall) -> Option<()> {
     // SAFETY: MPI_Init has succeeded, and `finish` stops the decoding.
-    let world = super::attach().and_then(|api| unsafe { World::new(api) });
+    let world = super::attach().and_then(|api| unsafe { World::new(api, false) });
     let mut job = roll_call.job.clone();
-    if let Some(world) = world {
-        (job.rank, job.size) = (world.rank, Some(world.size));
+    let place = world.and_then(World::place);
+    if let Some((rank, size)) = place {
+        (job.rank, job.size) = (rank, Some(size));
     }
-    let is_everyone_here = roll_call.settle(world.map(|world| world.size));
+    let is_everyone_here = roll_call.settle(place.map(|(_, size)| size));
     // SAFETY: the roll call gives every rank the same answer, and `finish` drops the link.
     let link =
         (world.filter(|_| is_everyone_here)).and_then(|world| unsafe { MpiLink::new(world) });
@@ -83,8 +107,13 @@ fn start(process: &Process, roll_call: RollCall) -> Option<()> {
             "this MPI is not one that rankprof knows, so calls are timed without their message sizes",
         ),
     }
-    describe(process, &job, world);
-    output::announce(&job, link.is_some());
+    // The other ranks count on this one now, whatever goes wrong here.
+    host::shield(|| {
+        describe(process, &job, world);
+        clear_the_way(&job, link.as_ref());
+        output::announce(&job, link.is_some());
+        Some(())
+    });
     *STAGE.lock().ok()? = Stage::Running(Run {
         job,
         link,
@@ -93,6 +122,13 @@ fn start(process: &Process, roll_call: RollCall) -> Option<()> {
     });
     control::start_work(process);
     Some(())
+}
+
+/// Each rank that may come to write the profile does so, at its start and at its end.
+fn clear_the_way(job: &Job, link: Option<&MpiLink>) {
+    if job.rank == 0 || link.is_none() {
+        host::shield(|| helpers::clear_the_way(job));
+    }
 }
 
 fn is_spawned(world: &World) -> bool {
@@ -129,7 +165,7 @@ fn describe(process: &Process, job: &Job, world: Option<&World>) {
             .next()
             .unwrap_or_default()
             .split_whitespace();
-        process.set_metadata("MPI Library Version", &words.collect::<Vec<_>>().join(" "));
+        process.set_metadata(names::MPI_LIBRARY, &words.collect::<Vec<_>>().join(" "));
     }
     if let Some(world) = world {
         process.set_metadata("MPI ABI", &format!("{:?}", world.api.abi.family));
@@ -162,11 +198,10 @@ fn finish() -> Option<()> {
     // Whatever went wrong here, the other ranks are waiting for this one.
     let profile = host::shield(|| process.snapshot()).unwrap_or_default();
     process::IS_WRITTEN.store(true, std::sync::atomic::Ordering::Relaxed);
-    let written = match &run.link {
-        Some(link) => output::merge(link, &run.job, &profile),
-        None => Err(std::io::ErrorKind::NotConnected.into()),
-    };
-    if written.is_err() {
+    clear_the_way(&run.job, run.link.as_ref());
+    let merge = |link| host::shield(|| output::merge(link, &run.job, &profile).ok());
+    if run.link.as_ref().and_then(merge).is_none() {
+        run.link.as_ref().map(MpiLink::give_up);
         *STAGE.lock().ok()? = Stage::Parted(Part::leave(run.job, &profile)?);
     }
     Some(())
@@ -195,11 +230,15 @@ pub fn abort(call: impl FnOnce() -> c_int) -> c_int {
 /// The last thing that the process does.
 pub fn exit(process: &Process) -> Option<()> {
     if matches!(*STAGE.lock().ok()?, Stage::BeforeInit) {
-        if crate::sampling::is_bystander() {
+        let job = Job::from_launcher();
+        if crate::sampling::is_bystander()
+            || helpers::is_child_of_rank()
+            || helpers::comes_after_ranks(&job)
+        {
+            trace::discard();
             watcher::release();
             return None;
         }
-        let job = Job::from_launcher();
         process.place_in(&job);
         output::announce(&job, false);
         trace::finish();

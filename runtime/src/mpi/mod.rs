@@ -19,6 +19,7 @@ mod pending;
 mod redirect;
 mod requests;
 mod series;
+mod sessions;
 mod sizes;
 mod statuses;
 mod weak;

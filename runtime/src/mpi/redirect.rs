@@ -40,14 +40,14 @@ pub fn install(include_queries: bool) {
             Some((function.symbol.to_bytes(), Route { real, wrapper }))
         })
         .collect();
-    for tables in library::modules().iter().filter_map(Tables::of) {
+    for_each_module(|tables| {
         let moves = routes.iter().filter_map(|(name, route)| {
             tables.module.segment_at(route.real)?;
             let definition = tables.definition(name)?;
             (definition.address == route.real).then(|| definition.moved_to(route.wrapper))
         });
         apply(tables.module, moves.collect());
-    }
+    });
     correct_slots(&routes);
 }
 
@@ -57,7 +57,7 @@ pub fn correct_slots(routes: &Routes) {
     let (Some(lowest), Some(highest)) = (reals.clone().min(), reals.max()) else {
         return;
     };
-    for tables in library::modules().iter().filter_map(Tables::of) {
+    for_each_module(|tables| {
         let imports = tables
             .slots(lowest..=highest)
             .filter(|slot| slot.is_imported);
@@ -67,7 +67,11 @@ pub fn correct_slots(routes: &Routes) {
             (slot.content == route.real).then_some((slot.address, route.wrapper))
         });
         apply(tables.module, changes.collect());
-    }
+    });
+}
+
+fn for_each_module(work: impl FnMut(Tables)) {
+    library::with_modules(|all| all.iter().filter_map(Tables::of).for_each(work));
 }
 
 /// Makes the changes, or tells the user why not.

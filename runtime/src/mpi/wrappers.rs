@@ -16,7 +16,7 @@ use super::completions::{self, Completed, Pending};
 use super::fortran::{Entry, Form};
 use super::function::{Function, Reach};
 use super::statuses::{self, Transfer};
-use super::{Word, lifecycle, requests};
+use super::{Word, lifecycle, requests, sessions};
 
 include!(concat!(env!("OUT_DIR"), "/wrappers.rs"));
 include!(concat!(env!("OUT_DIR"), "/fortran.rs"));

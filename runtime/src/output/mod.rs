@@ -2,6 +2,7 @@
 
 mod directory;
 mod files;
+pub mod helpers;
 mod job;
 mod merge;
 mod parts;
@@ -25,13 +26,21 @@ pub use report::{announce, quoted};
 pub use roll_call::RollCall;
 pub use tree::Link;
 
+use crate::process::SETTINGS;
+
 /// Writes the job's profile. Every rank must call this. An error means that the link failed.
 pub fn merge(link: &impl Link, job: &Job, profile: &CompactProfile) -> io::Result<()> {
     let destination = Destination::from_settings(job);
     let mut remarks = report::notes_in(&profile.threads);
-    remarks
-        .0
-        .extend(crate::process::SETTINGS.warnings.iter().cloned());
+    remarks.0.extend(SETTINGS.warnings.iter().cloned());
+    if link.rank() == 0
+        && std::env::current_dir().is_err()
+        && SETTINGS.settings.directory.is_relative()
+    {
+        let remark =
+            "the program's working directory is gone, so the one that it started in stands in";
+        remarks.0.insert(remark.to_owned());
+    }
     if let Some(outcome) = merge::run(link, profile, remarks, &destination)? {
         outcome.tell(job);
     }
@@ -67,6 +76,7 @@ pub fn after_early_end(job: &Job, profile: &CompactProfile, reason: &str) -> Opt
 
 /// Writes text profiles under another prefix than `profile`, over those of the last such call.
 pub fn dump(prefix: &str, profile: &Profile) -> Option<()> {
+    (!helpers::is_child_of_rank()).then_some(())?;
     let prefix = prefix.replace('/', "_");
     let (written, failure) =
         Destination::from_settings(&Job::from_launcher()).try_each(|directory| {

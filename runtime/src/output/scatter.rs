@@ -57,7 +57,9 @@ fn count_before(link: &impl Link, own: NameCounts) -> io::Result<NameCounts> {
         so_far += link.hear(child)?;
     }
     let before = match link.parent() {
-        Some(parent) => link.tell(parent, &so_far).and_then(|()| link.hear(parent))?,
+        Some(parent) => link
+            .tell(parent, &so_far)
+            .and_then(|()| link.hear(parent))?,
         None => NameCounts::default(),
     };
     for (child, mut start) in starts.into_iter().rev() {

@@ -116,6 +116,20 @@ pub fn move_aside(directory: &Path) -> io::Result<Option<PathBuf>> {
     move_to_dated(directory, &profiles_in(directory)?)
 }
 
+pub fn remove_all(directory: &Path) -> io::Result<()> {
+    for name in profiles_in(directory)? {
+        fs::remove_file(directory.join(&name))?;
+        if let Some(metric) = metric_of(&name) {
+            let _ = fs::remove_dir(directory.join(metric));
+        }
+    }
+    Ok(())
+}
+
+fn metric_of(name: &Path) -> Option<&Path> {
+    name.parent().filter(|parent| *parent != "")
+}
+
 fn move_to_dated(directory: &Path, names: &[PathBuf]) -> io::Result<Option<PathBuf>> {
     let Some(first) = names.first().and_then(|name| name.iter().next()) else {
         return Ok(None);
@@ -143,7 +157,7 @@ fn move_all(names: &[PathBuf], from: &Path, to: &Path) -> io::Result<()> {
 
 /// A metric's directory comes with its first file and goes with its last.
 fn move_one(name: &Path, from: &Path, to: &Path) -> io::Result<()> {
-    let Some(metric) = name.parent().filter(|parent| *parent != "") else {
+    let Some(metric) = metric_of(name) else {
         return fs::rename(from.join(name), to.join(name));
     };
     fs::create_dir_all(to.join(metric))?;

@@ -61,6 +61,11 @@ pub fn save() {
     with_sink(Sink::drain_all);
 }
 
+/// Leaves no file, for a process whose calls are not the job's.
+pub fn discard() {
+    with_sink(Sink::discard);
+}
+
 /// Ends the trace. It comes before the last snapshot, which then says where the trace is.
 pub fn finish() {
     if let Some(open_calls) = with_sink(Sink::stop) {

@@ -236,6 +236,13 @@ impl Sink {
         Some(open_calls)
     }
 
+    pub fn discard(&mut self) -> Option<()> {
+        self.is_stopped = true;
+        let path = self.file.take()?.path;
+        std::fs::remove_file(&path).ok()?;
+        std::fs::remove_dir(path.parent()?).ok()
+    }
+
     fn open_call(&mut self, node: &Node) -> Option<Call> {
         let started = Some(node.started.get()).filter(|&tick| tick != 0)?;
         let timer = self.id_of(node.timer.get()?);

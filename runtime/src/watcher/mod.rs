@@ -35,7 +35,7 @@ use self::ticket::Ticket;
 use crate::arena::{ARENA, SharedFile};
 use crate::host;
 use crate::mpi::library;
-use crate::output::Job;
+use crate::output::{Job, helpers};
 use crate::process::{self, SETTINGS};
 
 /// How long a rank that is ending stays for the watcher, which a scheduler may kill along with it.
@@ -64,7 +64,7 @@ fn is_python() -> bool {
 }
 
 fn is_wanted(settings: &Settings) -> bool {
-    settings.wants_profile() && settings.watcher
+    settings.wants_profile() && settings.watcher && !helpers::is_child_of_rank()
 }
 
 fn connect(job: &Job, may_start: impl FnOnce() -> bool) -> Option<()> {

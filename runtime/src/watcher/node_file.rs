@@ -175,9 +175,10 @@ fn write(path: &Path, ranks: &[&Rank]) -> io::Result<()> {
         return Err(ErrorKind::InvalidData.into());
     }
     fill_and_close(file, |out| {
-        xml::write_head(&summary, &mut *out)?;
-        out.write_all(&rows)?;
-        xml::write_tail(&summary, &mut *out)?;
+        xml::write_around(&summary, out, |section, out| match section {
+            xml::THREADS_SECTION => out.write_all(&rows),
+            _ => Ok(()),
+        })?;
         out.flush()?;
         // The node may be lost with its cache.
         out.get_ref().sync_data()

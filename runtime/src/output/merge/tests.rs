@@ -65,7 +65,7 @@ impl Shape {
         let own = (0..self.own_timers).map(|task| format!("task {task} of {node}"));
         let mut timers: Vec<_> = (common.map(|it| format!("main => f<{it}>")).chain(own)).collect();
         random.shuffle(&mut timers);
-        let metrics = [&["TIME"][..], &["CYCLES", "TIME"]][usize::from(node % 5 == 4)];
+        let metrics = [&["TIME"][..], &["CYCLES", "TIME"]][usize::from(node % 16 == 12)];
         let neighbours = [1, 32, 1024].into_iter().filter(|&step| step < self.ranks);
         let events = neighbours.map(|step| (node + step) % self.ranks);
         let events = Vec::from_iter(events.map(|to| format!("{}{to}", names::SENT_TO_NODE)));
@@ -179,7 +179,10 @@ fn named_rows<'a>(
         let name = names.timers[row.timer as usize].name.as_str();
         let available = names.metrics.iter().zip(values);
         for (metric, it) in available.filter(|(_, value)| !value.exclusive.is_nan()) {
-            rows.insert((name, &**metric), vec![row.calls, it.exclusive, it.inclusive]);
+            rows.insert(
+                (name, &**metric),
+                vec![row.calls, it.exclusive, it.inclusive],
+            );
         }
     }
     for row in &thread.events {
