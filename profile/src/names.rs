@@ -65,7 +65,8 @@ pub const WORK_TIME: &str = "rankprof Work Time";
 pub const RUNNING_TIMER: &str = "rankprof Running Timer";
 /// Metadata: an estimate of the microseconds that measuring has added to a rank's slowest thread.
 pub const OVERHEAD: &str = "rankprof Overhead";
-/// Metadata: the microseconds for which a rank's main thread was ready to run and had no core.
+/// Metadata: the microseconds for which a rank's main thread was ready to run and had no core,
+/// from `MPI_Init` on.
 pub const CORE_WAIT: &str = "rankprof Core Wait";
 /// Metadata, with a metric appended: the part of the thread's time in which it was counted, if below 1.
 pub const COVERAGE: &str = "rankprof Coverage ";

@@ -5,6 +5,7 @@ mod api;
 mod arena;
 mod clock;
 mod control;
+mod core_wait;
 mod counters;
 mod events;
 mod hooks;

@@ -178,7 +178,7 @@ impl Process {
         if let Some(time) = crate::overhead::estimate(self) {
             self.set_metadata(names::OVERHEAD, &time.to_string());
         }
-        if let Some(time) = core_wait() {
+        if let Some(time) = crate::core_wait::microseconds() {
             self.set_metadata(names::CORE_WAIT, &time.to_string());
         }
         let mut profile = snapshot::take(&ARENA, &SETTINGS.settings)?;
@@ -267,10 +267,4 @@ extern "C" fn on_unload() {
     } else if PROCESS.get().is_none() && !IS_IDLE.load(Relaxed) {
         host::shield(crate::output::unrecorded::explain);
     }
-}
-
-/// Microseconds. The kernel lists the nanoseconds on a core, and then those in a run queue.
-fn core_wait() -> Option<u64> {
-    let times = std::fs::read_to_string("/proc/self/schedstat").ok()?;
-    Some(times.split(' ').nth(1)?.parse::<u64>().ok()? / 1000)
 }

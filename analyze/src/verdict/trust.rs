@@ -191,7 +191,7 @@ fn crowded(run: &Run) -> Option<String> {
     let host = run.balance.as_ref()?.crowded.as_ref()?;
     if let Some(waited) = host.core_wait {
         return Some(format!(
-            "Other work took the cores of {}: a rank waited for one for up to {}, start-up included, which can look like imbalance or slow MPI.",
+            "Other work took the cores of {}: a rank waited for one for up to {}, which can look like imbalance or slow MPI.",
             host.name,
             time(waited)
         ));

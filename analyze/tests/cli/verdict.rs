@@ -440,7 +440,7 @@ fn short_and_crowded_runs_need_more_to_raise_an_alarm() {
     // The kernel counts from the start of the process, so this is no share of the work.
     let mut job = on_cpus(|rank| rank);
     job.metadata(names::CORE_WAIT, 3_000_000);
-    says(&job, "for up to 3.00 s, start-up included");
+    says(&job, "for up to 3.00 s");
 }
 
 #[test]

@@ -120,6 +120,7 @@ fn start(process: &Process, roll_call: RollCall) -> Option<()> {
         clock_peers,
         has_callback,
     });
+    crate::core_wait::restart();
     control::start_work(process);
     Some(())
 }

@@ -107,7 +107,6 @@ impl Hosts {
         let waited = main
             .metadata(names::CORE_WAIT)
             .and_then(|it| it.parse::<u64>().ok());
-        // Start-up has some waiting on any host.
         let harmless = least_saving(work).max(MOST_CORE_WAIT * work);
         if let Some(waited) = waited.map(|time| time as f64).filter(|&it| it > harmless) {
             host.core_wait = Some(waited.max(host.core_wait.unwrap_or(0.0)));

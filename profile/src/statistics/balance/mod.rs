@@ -74,7 +74,7 @@ pub struct CrowdedHost {
     pub are_threads: bool,
     /// How many cores they could use.
     pub cores: u32,
-    /// Where other processes took the cores: the longest that a rank waited for one, start-up included.
+    /// Where other processes took the cores: the longest that a rank waited for one.
     #[serde(default)]
     pub core_wait: Option<f64>,
 }
