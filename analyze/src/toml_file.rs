@@ -28,6 +28,7 @@ pub fn read<T: DeserializeOwned>(
         };
         // A later version may have fields that would get a less helpful complaint.
         let fields: toml::Table = text.parse().map_err(located)?;
+        ensure!(!fields.is_empty(), "it sets nothing");
         if let Some(stated) = fields.get(version_key) {
             ensure!(
                 stated.as_integer() == Some(version),

@@ -25,15 +25,21 @@ pub struct Comparison<'a> {
     /// What covers the run once: whole call paths if there are any, and else flat timers.
     pub parts: Vec<Part>,
     pub has_whole_paths: bool,
+    /// Whether the runs were made in rounds, with one of each side.
+    pub is_paired: bool,
     /// For each function, the positions of its parts.
     parts_of: HashMap<usize, Vec<usize>>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(baseline: &'a [Sample], candidate: &'a [Sample], rules: &Rules) -> Result<Self> {
-        let runs = Vec::from_iter(baseline.iter().chain(candidate));
+        let mut runs = Vec::from_iter(baseline.iter().chain(candidate));
         ensure_comparable(&runs, rules)?;
         let sides = [0..baseline.len(), baseline.len()..runs.len()];
+        for side in sides.clone() {
+            runs[side].sort_by_key(|it| it.run.started);
+        }
+        let is_paired = is_paired(runs.split_at(baseline.len()));
         let mut timers = align(&runs, Grain::Timers);
         let mut paths = match Grain::finest(&runs) {
             Grain::Paths => align(&runs, Grain::Paths),
@@ -65,6 +71,7 @@ impl<'a> Comparison<'a> {
             paths,
             parts,
             has_whole_paths,
+            is_paired,
             parts_of,
         })
     }
@@ -115,6 +122,16 @@ impl<'a> Comparison<'a> {
         }
         warnings
     }
+}
+
+/// Each side's runs must be in the order of their starts.
+fn is_paired((baseline, candidate): (&[&Sample], &[&Sample])) -> bool {
+    let round = |(a, b): (&&Sample, &&Sample)| {
+        let (a, b) = a.run.started.zip(b.run.started)?;
+        Some([a.min(b), a.max(b)])
+    };
+    let rounds: Option<Vec<_>> = baseline.iter().zip(candidate).map(round).collect();
+    baseline.len() == candidate.len() && rounds.is_some_and(|it| it.concat().is_sorted())
 }
 
 /// Refuses runs whose times say nothing about each other, unless the user allows them.

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::folding::Part;
-use super::rows::{Chooser, Kind, Limit, Row};
+use super::rows::{Chooser, Kind, Limit, Row, short_name, some_of};
 use super::rules::Gate;
 use crate::compare::gauge::{Basis, Gauge};
 use crate::compare::{Role, Series};
@@ -74,6 +74,20 @@ impl<'a> Chooser<'a> {
             has_bytes || !matches!(gauge, Gauge::Bytes),
             "no run recorded bytes for {text:?}"
         );
+
+        let all = if gate.timer.is_path() {
+            &comparison.paths
+        } else {
+            &comparison.timers
+        };
+        let gone = (all.iter())
+            .filter(|it| gate.timer.matches(&it.name) && !it.is_in(&comparison.sides[1]));
+        let gone = some_of(gone.map(|it| short_name(&it.name)));
+        if !gone.is_empty() && series.is_in(&comparison.sides[1]) {
+            self.warnings.push(format!(
+                "Of the timers that {text:?} gates, the candidate never ran {gone}."
+            ));
+        }
 
         let whole = self.whole(&gauge)?;
         let growth = Limit::Growth {

@@ -17,6 +17,8 @@ const SUSPICIOUS: f64 = 0.05;
 const LEAST_NOISE: f64 = 0.01;
 /// Ten runs a side can judge a measure whose runs scatter by this much of what it may grow.
 const WORKABLE_NOISE: f64 = 0.6;
+/// Pairs have half the degrees of freedom, so their error must be this much smaller.
+const PAIRING_PAYS: f64 = 0.75;
 /// Equal counts may differ by this much once they are averaged.
 const ROUNDING: f64 = 1e-12;
 
@@ -70,24 +72,42 @@ impl Shift {
         let runs = row.runs();
         let estimate = |values: &[f64]| match runs < LEAST_RUNS {
             true => Estimate::exact(median(values.to_vec())),
-            false if row.gauge.unit() != Unit::Time => Estimate::trimmed_mean(values),
-            false => {
-                let mean = Estimate::trimmed_mean(values);
-                mean.no_surer_than(LEAST_NOISE * mean.value / (values.len() as f64).sqrt())
-            }
+            false => Estimate::trimmed_mean(values),
         };
         let (before, floor) = match row.limit {
             Limit::Growth { floor, .. } => (estimate(a), floor),
             Limit::Budget(budget) => (Estimate::exact(budget), 0.0),
         };
-        let growth = estimate(b) - before;
-        let allowed = (row.tolerance().max(ROUNDING) * before.value).max(floor * measure.floor_of);
+        let after = estimate(b);
         let is_tested = runs >= LEAST_RUNS && matches!(row.limit, Limit::Growth { .. });
-        let mut p = growth.tails().larger;
+        let least_error = |mean: Estimate, values: &[f64]| match row.gauge.unit() {
+            Unit::Time if mean.is_estimated() => {
+                LEAST_NOISE * mean.value / (values.len() as f64).sqrt()
+            }
+            _ => 0.0,
+        };
+        let least_errors = [least_error(before, a), least_error(after, b)];
+        let mut growth =
+            after.no_surer_than(least_errors[1]) - before.no_surer_than(least_errors[0]);
+        // Each test's p-value, and the part of the level that it has.
+        let mut tests = vec![(growth.tails().larger, 1.0)];
+        if is_tested && measure.is_paired {
+            // The differences within rounds are free of slow changes in the machine's speed.
+            let differences = Vec::from_iter(a.iter().zip(b).map(|(a, b)| b - a));
+            let in_rounds =
+                estimate(&differences).no_surer_than(least_errors[0].hypot(least_errors[1]));
+            tests = vec![(tests[0].0, 0.5), (in_rounds.tails().larger, 0.5)];
+            if in_rounds.error() < PAIRING_PAYS * growth.error() {
+                growth = in_rounds;
+            }
+        }
+        let allowed = (row.tolerance().max(ROUNDING) * before.value).max(floor * measure.floor_of);
         if is_tested && growth.value > allowed {
             // Ranks are the stronger where runs fall into clusters, and means where runs are few.
-            p = (2.0 * p.min(mann_whitney(a, b).larger)).min(1.0);
+            tests.push((mann_whitney(a, b).larger, 1.0));
         }
+        let parts: f64 = tests.iter().map(|(_, part)| part).sum();
+        let p = (tests.iter().map(|(p, part)| p * parts / part)).fold(1.0, f64::min);
         Self {
             basis: measure.basis,
             before: before.value,

@@ -240,7 +240,8 @@ fn run_to_verdict(
             };
             outcome.summary += &format!(" It stopped at the {limit}.");
         }
-        if is_last || !outcome.is_open() {
+        // More runs of the candidate do not make up for a baseline that has too few.
+        if is_last || !outcome.is_open() || !outcome.statistics {
             return Ok(Some(outcome));
         }
     }

@@ -6,12 +6,11 @@ use serde::Serialize;
 use super::blame::{Blame, blame};
 use super::comparison::Comparison;
 use super::judge::{Judgement, LEAST_RUNS, Levels, MOST_RUNS, Status, judge};
-use super::rows::{Chooser, Kind, Limit, MAJOR_SHARE, Row, short_name};
+use super::rows::{Chooser, Kind, Limit, MAJOR_SHARE, Row, short_name, some_of};
 use super::rules::Rules;
 use crate::compare::Sample;
 use crate::compare::gauge::Basis;
 use crate::output::Unit;
-use crate::verdict::words::list;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -243,23 +242,6 @@ impl Outcome {
             }
         }
     }
-}
-
-/// Such as `a, b, c and 4 more`, each name once.
-fn some_of(all: impl Iterator<Item = String>) -> String {
-    let mut names: Vec<String> = Vec::new();
-    for name in all {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    let more = names.len().checked_sub(3).filter(|&more| more > 0);
-    list(
-        names
-            .into_iter()
-            .take(3)
-            .chain(more.map(|it| format!("{it} more"))),
-    )
 }
 
 /// Says where a pass does not cover the slowest calls.

@@ -14,7 +14,7 @@ use crate::compare::change::WHOLE_RUN;
 use crate::compare::gauge::{Basis, Gauge, Whole};
 use crate::compare::significance::median;
 use crate::compare::{Role, Series};
-use crate::verdict::words::brief;
+use crate::verdict::words::{brief, list};
 
 /// From this share of the run on, a hot path must be shown to be within its limit.
 pub const MAJOR_SHARE: f64 = 0.05;
@@ -49,6 +49,8 @@ pub struct Measure {
     pub whole: f64,
     /// What the floor is a share of.
     pub floor_of: f64,
+    /// Whether the runs at one position on the two sides followed each other.
+    pub is_paired: bool,
 }
 
 /// One thing to be judged.
@@ -81,16 +83,40 @@ impl Row<'_> {
 
     /// Its share of the run on the side where that is larger, by its fastest calls or by all.
     pub fn share(&self) -> f64 {
-        let is_end = |it: &&Measure| matches!(it.basis, Basis::Fastest(0) | Basis::AllCalls);
-        let shares = (self.measures.iter().filter(is_end))
-            .flat_map(|it| it.values.iter().map(|side| median(side.clone()) / it.whole));
-        shares.fold(0.0, f64::max)
+        let mut share = 0.0_f64;
+        for measure in &self.measures {
+            let whole = match measure.basis {
+                Basis::Fastest(0) => measure.floor_of,
+                Basis::AllCalls => measure.whole,
+                _ => continue,
+            };
+            let sides = measure.values.iter();
+            share = sides.fold(share, |most, side| most.max(median(side.clone()) / whole));
+        }
+        share
     }
 }
 
 /// The last frame alone, for a sentence.
 pub fn short_name(path: &str) -> String {
     brief(path.rsplit(PATH_SEPARATOR).next().unwrap_or(path))
+}
+
+/// Such as `a, b, c and 4 more`, each name once.
+pub fn some_of(all: impl Iterator<Item = String>) -> String {
+    let mut names: Vec<String> = Vec::new();
+    for name in all {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let more = names.len().checked_sub(3).filter(|&more| more > 0);
+    list(
+        names
+            .into_iter()
+            .take(3)
+            .chain(more.map(|it| format!("{it} more"))),
+    )
 }
 
 pub struct Chooser<'a> {
@@ -157,6 +183,7 @@ impl<'a> Chooser<'a> {
             values: (self.comparison.sides.clone()).map(|side| values[side].to_vec()),
             whole,
             floor_of: whole,
+            is_paired: self.comparison.is_paired,
         }
     }
 
@@ -184,10 +211,16 @@ impl<'a> Chooser<'a> {
         let mut measures = Vec::from_iter(bases.filter_map(measure));
         // On a busy machine the run is mostly waiting, which must not raise the floor for all code.
         if series.role == Role::Works && measures.iter().any(|it| it.basis < Basis::AllCalls) {
-            let undisturbed = whole.undisturbed(self.reference_runs());
-            measures
-                .iter_mut()
-                .for_each(|it| it.floor_of = it.whole.min(undisturbed));
+            let (basis, undisturbed) = whole.undisturbed(self.reference_runs());
+            let size = |it: &Measure| median(it.values.concat());
+            let own = measures
+                .iter()
+                .find(|it| it.basis == basis)
+                .map_or(0.0, size);
+            for measure in &mut measures {
+                // On a narrower basis the floor is the same share of the part.
+                measure.floor_of = undisturbed * (size(measure) / own).min(1.0);
+            }
         }
         Row {
             name: series.name.clone(),

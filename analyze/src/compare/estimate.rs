@@ -53,6 +53,11 @@ impl Estimate {
         }
     }
 
+    /// Whether it comes from runs, and is not [`Self::exact`].
+    pub fn is_estimated(self) -> bool {
+        self.freedom.is_finite()
+    }
+
     /// Its standard error.
     pub fn error(self) -> f64 {
         self.variance.sqrt()

@@ -22,7 +22,7 @@ const LEAST_OWN_SHARE: f64 = 0.9;
 /// The fastest of fewer calls are not free of noise.
 const LEAST_CALLS: f64 = 10.0;
 /// Runs that scatter by less than this count as undisturbed.
-const STEADY: f64 = 0.03;
+const STEADY: f64 = 0.1;
 
 /// For each of [`FASTEST`], the mean time of these calls over the mean of all.
 pub(super) fn fastest_calls(detail: &CallDetail) -> Option<[f64; FASTEST.len()]> {
@@ -247,14 +247,12 @@ impl Whole {
         }
     }
 
-    /// What these runs take without the noise that differs between them.
-    pub fn undisturbed(&self, runs: Range<usize>) -> f64 {
+    /// What these runs take without the noise that differs between them, and on which basis.
+    pub fn undisturbed(&self, runs: Range<usize>) -> (Basis, f64) {
         let values = |basis| Some(self.values(basis)?[runs.clone()].to_vec());
-        median(
-            Basis::steadiest(STEADY, values)
-                .unwrap_or((Basis::AllCalls, Vec::new()))
-                .1,
-        )
+        let (basis, values) =
+            Basis::steadiest(STEADY, values).unwrap_or((Basis::AllCalls, Vec::new()));
+        (basis, median(values))
     }
 
     /// Takes out a part that was not among those it was made from, but is in the run's time.

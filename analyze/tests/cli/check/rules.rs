@@ -21,7 +21,7 @@ fn gates_replace_the_hot_paths_unless_both_are_asked_for() {
         ("[[gate]]\ntimer = 'smooth'\nfloor = '5%'", 0),
         ("ignore = ['smooth']", 0),
         ("tolerance = '20%'", 0),
-        ("", 1),
+        ("version = 1", 1),
         (
             "\u{feff}version = 1\r\n[[gate]] # hot\r\ntimer = ' smooth '\r\ntolerance = ' 2.5 %'\r\n",
             1,
@@ -111,6 +111,8 @@ fn a_gate_that_cannot_be_judged_never_passes_silently() {
     let trial =
         trial.with_rules("[[gate]]\ntimer = 'dot'\noptional = true\n[[gate]]\ntimer = 'solve'");
     trial.gives("", 0).says("is not judged");
+    let trial = trial.with_rules("[[gate]]\ntimer = '*o*'");
+    trial.gives("", 0).says("the candidate never ran dot");
     let trial = trial.with_rules("[[gate]]\ntimer = 'Smoot'");
     trial.fails(
         "",
@@ -161,6 +163,7 @@ fn a_mistake_in_the_rules_is_named_with_its_line() {
             "version = 2\nnew = 1",
             "version is 2, and this analyze reads version 1",
         ),
+        ("# lost", "it sets nothing"),
         ("hot_paths = false", "nothing is gated"),
         ("[[gate]]\ntolerance = '1%'", "missing field `timer`"),
         ("[[gate]]\ntimer = 'a => '", "lacks the name of a timer"),

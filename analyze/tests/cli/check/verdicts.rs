@@ -1,5 +1,6 @@
 //! When a check passes, fails, is inconclusive or refuses.
 
+use fastrand::Rng;
 use rankprof_profile::names;
 
 use super::program::{Program, Trial};
@@ -166,4 +167,26 @@ fn runs_that_did_not_take_turns_get_a_warning() {
         "check -a a0 b0 a1 b1 a2 b2 -b a3 b3 a4 b4 a5 b5",
         "not interleaved",
     );
+}
+
+#[test]
+fn a_change_of_the_machines_speed_between_rounds_is_cancelled() {
+    for (factor, status) in [(1.0, 0), (1.1, 1)] {
+        let (trial, mut random) = (Trial::against_usual(&Program::usual()), Rng::with_seed(4));
+        for round in 0..10 {
+            let baseline = Program::usual().slower("", if round < 5 { 1.0 } else { 1.5 });
+            let candidate = baseline.clone().slower("smooth", factor);
+            trial
+                .scratch
+                .write(&format!("a{round}"), baseline.run(2 * round, &mut random));
+            // The order in which the runs are named does not matter.
+            trial.scratch.write(
+                &format!("b{}", 9 - round),
+                candidate.run(2 * round + 1, &mut random),
+            );
+        }
+        trial
+            .gives("", status)
+            .blames(&["smooth: time per call"][..status as usize]);
+    }
 }
