@@ -66,6 +66,7 @@ pub fn blame(chooser: &Chooser, rows: &[Row], judgements: &mut [Judgement]) -> R
             *blame = explain(chooser, row, judgement, movers);
         }
     }
+    hand_down(rows, judgements, &mut blames);
     demote_repeats(rows, judgements);
     Ok(blames)
 }
@@ -189,7 +190,7 @@ fn explain(chooser: &Chooser, row: &Row, judgement: &Judgement, movers: &[Mover]
     match grown[..] {
         [largest, ..] if largest.share >= 0.5 * share => {
             let mut blame = causes(chooser, &largest.row, &largest.shift, &[]);
-            if largest.row.name != row.name {
+            if largest.row.name != row.name || row.kind == Kind::Whole {
                 blame.sentences.insert(
                     0,
                     format!("Most of that is in {}.", short_name(&largest.row.name)),
@@ -294,6 +295,28 @@ fn causes(chooser: &Chooser, row: &Row, shift: &Shift, shifts: &[Shift]) -> Blam
             .push(format!("It includes {others} ({why})."));
     }
     blame
+}
+
+/// The whole run may be certain to have grown before the path that explains it is.
+fn hand_down(rows: &[Row], judgements: &mut [Judgement], blames: &mut [Blame]) {
+    for (whole, row) in rows
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.kind == Kind::Whole)
+    {
+        let is_culprit = |&at: &usize| {
+            blames[whole].culprit.as_ref() == Some(&rows[at].name)
+                && rows[at].gauge.name() == row.gauge.name()
+                && judgements[at].status == Status::Inconclusive
+                && judgements[at].shift.is_too_large()
+        };
+        if let Some(at) = (0..rows.len()).find(is_culprit) {
+            let judgement = &mut judgements[at];
+            (judgement.status, judgement.runs_needed) = (Status::Regression, None);
+            blames[at] = std::mem::take(&mut blames[whole]);
+            blames[at].sentences.remove(0);
+        }
+    }
 }
 
 /// Each regression is reported once: by its one path, else by its timer, else by the whole run.

@@ -164,3 +164,28 @@ fn work_that_has_vanished_is_no_pass() {
         .gives("--allow vanished", 0)
         .says("smooth has vanished");
 }
+
+#[test]
+fn a_noisy_path_that_explains_the_whole_runs_growth_is_blamed_for_it() {
+    let (trial, mut random) = (
+        Trial::of(&usual(), &usual(), 3),
+        fastrand::Rng::with_seed(1),
+    );
+    for (run, factor) in [(0, 3.0), (1, 3.2), (2, 3.4)] {
+        // Its scatter does not reach the whole run.
+        let candidate = usual()
+            .slower("smooth", factor)
+            .slower("pack", 4.2 - factor);
+        trial
+            .scratch
+            .write(&format!("b{run}"), candidate.run(2 * run + 2, &mut random));
+    }
+    let checked = trial.gives("", 1);
+    assert_eq!(
+        checked
+            .blames(&["smooth: time per call"])
+            .rows("regression")[0]["kind"],
+        "hot"
+    );
+    assert!(checked.rows("regression")[0]["p"].as_f64().unwrap() > 0.01);
+}
