@@ -4,8 +4,9 @@ use anyhow::Result;
 use rankprof_profile::activity::MpiCall;
 
 use super::folding::{Part, growth, typical};
-use super::judge::{Judgement, LEAST_RUNS, Shift, Status};
+use super::judge::{Judgement, Status};
 use super::rows::{Chooser, Kind, Limit, Row, short_name};
+use super::shift::{LEAST_RUNS, Shift};
 use crate::compare::change::{Change, Measure};
 use crate::compare::estimate::Estimate;
 use crate::compare::gauge::{Basis, Gauge};

@@ -1,26 +1,15 @@
 //! Decides for each row whether it has grown too much, has not, or needs more runs.
 
 use super::rows::{Kind, Limit, MAJOR_SHARE, Measure, Row};
+use super::shift::{LEAST_RUNS, Shift};
 use crate::compare::estimate::Estimate;
 use crate::compare::gauge::Basis;
-use crate::compare::significance::{mann_whitney, median};
-use crate::output::Unit;
 
-/// Fewer runs say too little about their noise.
-pub const LEAST_RUNS: usize = 3;
 pub const MOST_RUNS: usize = 1000;
 /// The accepted chance that a row passes although it has grown by twice what it may.
 pub const MISSES: f64 = 0.05;
 /// Growth that noise would show this seldom, in any row, stops a pass.
 const SUSPICIOUS: f64 = 0.05;
-/// Runs that agree better than this in time owe that to chance, or to the histogram's buckets.
-const LEAST_NOISE: f64 = 0.01;
-/// Ten runs a side can judge a measure whose runs scatter by this much of what it may grow.
-const WORKABLE_NOISE: f64 = 0.6;
-/// Pairs have half the degrees of freedom, so their error must be this much smaller.
-const PAIRING_PAYS: f64 = 0.75;
-/// Equal counts may differ by this much once they are averaged.
-const ROUNDING: f64 = 1e-12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -49,93 +38,6 @@ impl Status {
 pub struct Levels {
     pub false_alarms: f64,
     pub misses: f64,
-}
-
-/// What one measure shows.
-#[derive(Clone, Copy)]
-pub struct Shift {
-    pub basis: Basis,
-    /// The baseline's value, or the budget.
-    pub before: f64,
-    pub growth: Estimate,
-    pub allowed: f64,
-    pub whole: f64,
-    /// The chance that noise alone would show as much, or without statistics 0 or 1.
-    pub p: f64,
-    /// Whether every run of the candidate exceeds every run of the baseline.
-    is_separate: bool,
-}
-
-impl Shift {
-    pub fn of(row: &Row, measure: &Measure) -> Self {
-        let [a, b] = &measure.values;
-        let runs = row.runs();
-        let estimate = |values: &[f64]| match runs < LEAST_RUNS {
-            true => Estimate::exact(median(values.to_vec())),
-            false => Estimate::trimmed_mean(values),
-        };
-        let (before, floor) = match row.limit {
-            Limit::Growth { floor, .. } => (estimate(a), floor),
-            Limit::Budget(budget) => (Estimate::exact(budget), 0.0),
-        };
-        let after = estimate(b);
-        let is_tested = runs >= LEAST_RUNS && matches!(row.limit, Limit::Growth { .. });
-        let least_error = |mean: Estimate, values: &[f64]| match row.gauge.unit() {
-            Unit::Time if mean.is_estimated() => {
-                LEAST_NOISE * mean.value / (values.len() as f64).sqrt()
-            }
-            _ => 0.0,
-        };
-        let least_errors = [least_error(before, a), least_error(after, b)];
-        let mut growth =
-            after.no_surer_than(least_errors[1]) - before.no_surer_than(least_errors[0]);
-        // Each test's p-value, and the part of the level that it has.
-        let mut tests = vec![(growth.tails().larger, 1.0)];
-        if is_tested && measure.is_paired {
-            // The differences within rounds are free of slow changes in the machine's speed.
-            let differences = Vec::from_iter(a.iter().zip(b).map(|(a, b)| b - a));
-            let in_rounds =
-                estimate(&differences).no_surer_than(least_errors[0].hypot(least_errors[1]));
-            tests = vec![(tests[0].0, 0.5), (in_rounds.tails().larger, 0.5)];
-            if in_rounds.error() < PAIRING_PAYS * growth.error() {
-                growth = in_rounds;
-            }
-        }
-        let allowed = (row.tolerance().max(ROUNDING) * before.value).max(floor * measure.floor_of);
-        if is_tested && growth.value > allowed {
-            // Ranks are the stronger where runs fall into clusters, and means where runs are few.
-            tests.push((mann_whitney(a, b).larger, 1.0));
-        }
-        let parts: f64 = tests.iter().map(|(_, part)| part).sum();
-        let p = (tests.iter().map(|(p, part)| p * parts / part)).fold(1.0, f64::min);
-        Self {
-            basis: measure.basis,
-            before: before.value,
-            growth,
-            allowed,
-            whole: measure.whole,
-            p,
-            is_separate: is_tested && b.iter().all(|b| a.iter().all(|a| b > a)),
-        }
-    }
-
-    pub fn is_too_large(&self) -> bool {
-        self.growth.value > self.allowed
-    }
-
-    fn is_workable(&self, runs: usize) -> bool {
-        let scatter = self.growth.error() * (runs.min(10) as f64 / 2.0).sqrt();
-        scatter <= WORKABLE_NOISE * self.allowed
-    }
-
-    /// Its part of its row's chance of a false alarm, before that is scaled to add up.
-    fn weight(&self) -> f64 {
-        if self.basis == Basis::Fastest(0) {
-            5.0
-        } else {
-            1.0
-        }
-    }
 }
 
 impl Row<'_> {

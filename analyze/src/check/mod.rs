@@ -4,6 +4,7 @@ mod blame;
 mod comparison;
 mod folding;
 mod gates;
+mod hot;
 mod judge;
 mod limits;
 mod outcome;
@@ -11,6 +12,7 @@ mod report;
 mod rows;
 mod rules;
 mod runner;
+mod shift;
 
 use std::fmt;
 use std::io::{ErrorKind, Write};

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::blame::{Blame, blame};
 use super::comparison::Comparison;
-use super::judge::{Judgement, LEAST_RUNS, Levels, MOST_RUNS, Status, judge};
+use super::judge::{Judgement, Levels, MOST_RUNS, Status, judge};
 use super::rows::{Chooser, Kind, Limit, MAJOR_SHARE, Row, short_name, some_of};
 use super::rules::Rules;
+use super::shift::LEAST_RUNS;
 use crate::compare::Sample;
 use crate::compare::gauge::Basis;
 use crate::output::Unit;

@@ -6,9 +6,10 @@ use quick_xml::Writer;
 use quick_xml::events::BytesText;
 use rankprof_profile::whole_file::Kind;
 
-use super::judge::{LEAST_RUNS, Status};
+use super::judge::Status;
 use super::outcome::{Line, Outcome};
 use super::rows::short_name;
+use super::shift::LEAST_RUNS;
 use crate::Streams;
 use crate::output::{self, Cell, Report, Table, Unit, counted, printable};
 

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::judge::{LEAST_RUNS, MOST_RUNS};
+use super::judge::MOST_RUNS;
+use super::shift::LEAST_RUNS;
 use crate::compare::Sample;
 use crate::load::Selection;
 
