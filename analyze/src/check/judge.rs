@@ -90,23 +90,26 @@ pub struct Judgement {
 
 /// Bonferroni's correction with weights, so that small paths cost the large ones little power.
 pub fn judge(rows: &[Row], levels: Levels) -> Vec<Judgement> {
-    let all: f64 = rows.iter().map(Row::weight).sum();
-    let judge = |row: &Row| judge_row(row, row.weight() / all, levels);
-    rows.iter().map(judge).collect()
+    let shifts = Vec::from_iter(rows.iter().map(shifts_of));
+    let weight = |(row, shifts): (&Row, &Vec<Shift>)| {
+        row.weight() * shifts.iter().map(Shift::weight).sum::<f64>()
+    };
+    let all: f64 = rows.iter().zip(&shifts).map(weight).sum();
+    let judge = |(row, shifts): (&Row, _)| judge_row(row, shifts, row.weight() / all, levels);
+    rows.iter().zip(shifts).map(judge).collect()
 }
 
-fn judge_row(row: &Row, weight: f64, levels: Levels) -> Judgement {
+/// Without statistics, only the totals are compared.
+fn shifts_of(row: &Row) -> Vec<Shift> {
+    let is_used = |it: &&Measure| row.runs() >= LEAST_RUNS || it.basis >= Basis::AllCalls;
+    let used = row.measures.iter().filter(is_used);
+    used.map(|it| Shift::of(row, it)).collect()
+}
+
+fn judge_row(row: &Row, shifts: Vec<Shift>, weight: f64, levels: Levels) -> Judgement {
     let runs = row.runs();
     let has_statistics = runs >= LEAST_RUNS;
-    let is_used = |it: &&Measure| has_statistics || it.basis >= Basis::AllCalls;
-    let shifts = Vec::from_iter(
-        row.measures
-            .iter()
-            .filter(is_used)
-            .map(|it| Shift::of(row, it)),
-    );
-    let weights: f64 = shifts.iter().map(Shift::weight).sum();
-    let tests = |shift: &Shift| weights / shift.weight() / weight;
+    let tests = |shift: &Shift| 1.0 / (weight * shift.weight());
     let corrected = |shift: &Shift| (shift.p * tests(shift)).min(1.0);
 
     // A pass rests on as many of the calls as the noise allows.

@@ -1,5 +1,7 @@
 //! How much one measure of a row grew, and how sure that is.
 
+use std::ops::Range;
+
 use super::rows::{Limit, Measure, Row};
 use crate::compare::estimate::Estimate;
 use crate::compare::gauge::Basis;
@@ -14,6 +16,8 @@ const LEAST_NOISE: f64 = 0.01;
 const WORKABLE_NOISE: f64 = 0.6;
 /// Pairs have half the degrees of freedom, so their error must be this much smaller.
 const PAIRING_PAYS: f64 = 0.75;
+/// The standard errors, as parts of what a row may grow, at which a test decides the verdict.
+const CONTESTED_ERRORS: Range<f64> = 0.17..1.0;
 /// Equal counts may differ by this much once they are averaged.
 const ROUNDING: f64 = 1e-12;
 
@@ -94,12 +98,15 @@ impl Shift {
         scatter <= WORKABLE_NOISE * self.allowed
     }
 
-    /// Its part of its row's chance of a false alarm, before that is scaled to add up.
+    /// Its claim on the chance of a false alarm. That decides little where the noise is far below
+    /// the limit or far above it, so most goes to the measures in between.
     pub fn weight(&self) -> f64 {
-        if self.basis == Basis::Fastest(0) {
-            5.0
-        } else {
-            1.0
+        let is_in_balance = CONTESTED_ERRORS.contains(&(self.growth.error() / self.allowed));
+        let is_quietest = self.basis <= Basis::Fastest(1);
+        match (is_in_balance, is_quietest) {
+            (true, true) => 2.0,
+            (true, false) => 1.0,
+            (false, _) => 0.1,
         }
     }
 }
