@@ -65,8 +65,8 @@ impl World {
         let api = self.api;
         let into = |to: Owned| match (from.handle(), to.handle()) {
             (from, to) if from == to => Some(receiver),
-            // SAFETY: the caller vouches for the member.
             (from, to) => {
+                // SAFETY: the caller vouches for the member.
                 output(|rank| unsafe { (api.group_translate_ranks)(from, 1, &receiver, to, rank) })
             }
         };
