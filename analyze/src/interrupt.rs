@@ -1,8 +1,9 @@
-//! Removes unfinished outputs when a signal ends the command.
+//! Removes unfinished outputs, and ends the job of a check, when a signal ends the command.
 
 use std::{io, mem, ptr, thread};
 
 use libc::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ, c_int};
+use rankprof_analyze::end_job;
 use rankprof_profile::whole_file::discard_drafts;
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
@@ -12,7 +13,7 @@ pub fn discard_drafts_on_signal() -> io::Result<()> {
     let mut signals = Signals::new(ending.filter(|&signal| !is_ignored(signal)))?;
     thread::Builder::new().spawn(move || {
         for signal in &mut signals {
-            discard_drafts(|| drop(emulate_default_handler(signal)));
+            discard_drafts(|| end_job(|| drop(emulate_default_handler(signal))));
         }
     })?;
     Ok(())

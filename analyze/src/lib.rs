@@ -32,7 +32,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Parser;
 
-pub use check::{NotPassed, looks};
+pub use check::{NotPassed, end_job, looks};
 pub use history::shifts;
 pub use output::printable;
 

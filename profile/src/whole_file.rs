@@ -193,7 +193,7 @@ fn check_kind(path: &Path, kind: Kind) -> Result<(), Fault> {
 }
 
 fn refusal(cause: &str) -> Fault {
-    format!("{cause}; name another output with -o").into()
+    format!("{cause}; name another output").into()
 }
 
 /// A directory of files that nobody sees before [`Self::commit`]. It must be new or empty.

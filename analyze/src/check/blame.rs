@@ -191,7 +191,7 @@ fn explain(chooser: &Chooser, row: &Row, judgement: &Judgement, movers: &[Mover]
     match grown[..] {
         [largest, ..] if largest.share >= 0.5 * share => {
             let mut blame = causes(chooser, &largest.row, &largest.shift, &[]);
-            if largest.row.name != row.name || row.kind == Kind::Whole {
+            if short_name(&largest.row.name) != short_name(&row.name) || row.kind == Kind::Whole {
                 blame.sentences.insert(
                     0,
                     format!("Most of that is in {}.", short_name(&largest.row.name)),
@@ -235,10 +235,12 @@ fn causes(chooser: &Chooser, row: &Row, shift: &Shift, shifts: &[Shift]) -> Blam
             Some(_) => ", or was too small for the baseline file",
             None => "",
         };
-        add(
-            "new",
-            format!("{} is new{or_small}.", short_name(&new.name)),
-        );
+        let name = short_name(&new.name);
+        let sentence = match new.name == series.name {
+            true => format!("{name} is new{or_small}."),
+            false => format!("That includes its callee {name}, which is new{or_small}."),
+        };
+        add("new", sentence);
         blame.culprit = Some(new.name.clone());
         return blame;
     }

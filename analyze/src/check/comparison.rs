@@ -107,6 +107,12 @@ impl<'a> Comparison<'a> {
                 "The program's arguments differ: {before:?} and {after:?}."
             ));
         }
+        warnings
+    }
+
+    /// A warning, if one side's runs were all made before the other's.
+    pub fn not_interleaved(&self) -> Option<String> {
+        let [baseline, candidate] = self.sides.clone().map(|side| &self.runs[side]);
         let span = |runs: &[&Sample]| {
             let starts = || runs.iter().filter_map(|it| it.run.started);
             starts()
@@ -114,13 +120,10 @@ impl<'a> Comparison<'a> {
                 .zip(starts().max())
                 .filter(|_| runs.len() > 1)
         };
-        if let Some((a, b)) = span(baseline).zip(span(candidate))
-            && (a.1 < b.0 || b.1 < a.0)
-        {
-            let risk = "so a change in the machine's speed between them looks like one in the code";
-            warnings.push(format!("The two sides' runs were not interleaved, {risk}."));
-        }
-        warnings
+        let (a, b) = span(baseline).zip(span(candidate))?;
+        let risk = "so a change in the machine's speed between them looks like one in the code";
+        (a.1 < b.0 || b.1 < a.0)
+            .then(|| format!("The two sides' runs were not interleaved, {risk}."))
     }
 }
 

@@ -38,6 +38,8 @@ impl Status {
 pub struct Levels {
     pub false_alarms: f64,
     pub misses: f64,
+    /// Whether too few runs are inconclusive even against a stated tolerance.
+    pub needs_statistics: bool,
 }
 
 impl Row<'_> {
@@ -137,7 +139,7 @@ fn judge_row(row: &Row, shifts: Vec<Shift>, weight: f64, levels: Levels) -> Judg
     );
     let (status, shift) = if row.obstacle.is_some() {
         (Status::Missing, deciding)
-    } else if !has_statistics && lacks_tolerance {
+    } else if !has_statistics && (lacks_tolerance || levels.needs_statistics) {
         (Status::Inconclusive, deciding)
     } else if let Some(widest) = too_large()
         .filter(is_failing)

@@ -1,12 +1,15 @@
 //! `analyze check`: a gate that fails when a hot path has become slower.
 
 mod blame;
+mod cautions;
 mod comparison;
 mod folding;
 mod gates;
 mod hot;
+mod job;
 mod judge;
 mod limits;
+mod one_or_many;
 mod outcome;
 mod report;
 mod rows;
@@ -21,6 +24,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use rankprof_profile::whole_file::WholeFile;
 
+pub(crate) use self::folding::{Folder, typical};
+pub use self::job::end_job;
 pub(crate) use self::limits::Percent;
 pub(crate) use self::rules::Pattern;
 
@@ -31,6 +36,7 @@ use self::report::Format;
 use self::rules::Rules;
 pub use self::runner::looks;
 use self::runner::{Commands, Runner};
+use self::shift::LEAST_RUNS;
 use crate::Streams;
 use crate::compare::{Sample, Series, saved};
 use crate::load::Selection;
@@ -101,6 +107,26 @@ impl fmt::Display for NotPassed {
 impl std::error::Error for NotPassed {}
 
 pub fn run(options: &Options, streams: Streams) -> Result<()> {
+    // Before any run, so that none is wasted on a file that cannot be written.
+    let mut reports = options.reports()?;
+    let result = check(options, &mut reports, streams);
+    if let Err(error) = &result {
+        // An earlier check's pass must not stand for this one. The first error is the one to tell.
+        for (format, mut file) in reports {
+            if format.write_error(&format!("{error:#}"), &mut file).is_ok() {
+                let _ = file.commit();
+            }
+        }
+    }
+    result
+}
+
+/// Takes from `reports` those that it writes.
+fn check(
+    options: &Options,
+    reports: &mut Vec<(Format, WholeFile)>,
+    streams: Streams,
+) -> Result<()> {
     let rules = Rules::of(&options.rules)?;
     ensure!(
         !options.candidate.is_empty() || options.commands.has_candidate(),
@@ -112,8 +138,10 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
         is_judged || options.save.is_some(),
         "give a --baseline or a --baseline-command; only budgets and --save need none"
     );
-    // Before any run, so that none is wasted on a file that cannot be written.
-    let reports = options.reports(is_judged)?;
+    ensure!(
+        is_judged || reports.is_empty(),
+        "without a baseline there is nothing to report"
+    );
     let baseline_file = options.baseline_file()?;
 
     let read = |inputs: &[PathBuf]| {
@@ -127,12 +155,14 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
     let mut runs = [read(&options.baseline)?, read(&options.candidate)?];
     let outcome = match options.commands.has_candidate() {
         true => run_to_verdict(options, &rules, is_judged, &mut runs, streams.warnings)?,
-        false => is_judged.then(|| look(&runs, &rules, 1.0)).transpose()?,
+        false => is_judged
+            .then(|| look(&runs, &rules, 1.0, false))
+            .transpose()?,
     };
 
     let verdict = outcome.as_ref().map_or(Verdict::Pass, |it| it.verdict);
     if let Some(outcome) = &outcome {
-        for (format, mut file) in reports {
+        for (format, mut file) in reports.drain(..) {
             format.write(outcome, None, &mut file)?;
             file.commit()?;
         }
@@ -161,7 +191,7 @@ pub fn run(options: &Options, streams: Streams) -> Result<()> {
 }
 
 impl Options {
-    fn reports(&self, is_judged: bool) -> Result<Vec<(Format, WholeFile)>> {
+    fn reports(&self) -> Result<Vec<(Format, WholeFile)>> {
         let inputs = self
             .baseline
             .iter()
@@ -175,7 +205,6 @@ impl Options {
             (Format::Junit, &self.junit),
         ] {
             let Some(path) = path else { continue };
-            ensure!(is_judged, "without a baseline there is nothing to report");
             ensure!(
                 !taken.contains(&path),
                 "{} is named for two outputs",
@@ -196,10 +225,16 @@ impl Options {
 }
 
 /// Judges the runs, and spends this part of the accepted chances of error.
-fn look([baseline, candidate]: &[Vec<Sample>; 2], rules: &Rules, part: f64) -> Result<Outcome> {
+fn look(
+    [baseline, candidate]: &[Vec<Sample>; 2],
+    rules: &Rules,
+    part: f64,
+    needs_statistics: bool,
+) -> Result<Outcome> {
     let levels = Levels {
         false_alarms: part * rules.false_alarms(),
         misses: part * MISSES,
+        needs_statistics,
     };
     Outcome::of(baseline, candidate, rules, levels)
 }
@@ -233,7 +268,9 @@ fn run_to_verdict(
             return Ok(None);
         }
         unspent -= part;
-        let mut outcome = look(runs, rules, part)?;
+        // A slow machine must not turn a test into a plain threshold.
+        let is_cut_short = count < most_runs.min(LEAST_RUNS);
+        let mut outcome = look(runs, rules, part, is_cut_short)?;
         if is_last && outcome.is_open() {
             let limit = if count == most_runs {
                 "--max-runs"

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::blame::{Blame, blame};
+use super::cautions::cautions;
 use super::comparison::Comparison;
 use super::judge::{Judgement, Levels, MOST_RUNS, Status, judge};
 use super::rows::{Chooser, Kind, Limit, MAJOR_SHARE, Row, short_name, some_of};
@@ -176,7 +177,12 @@ impl Outcome {
         let rows = chooser.rows()?;
         let mut judgements = judge(&rows, levels);
         let blames = blame(&chooser, &rows, &mut judgements)?;
+        let cautions = cautions(&chooser, &rows)?;
         let mut warnings = chooser.warnings;
+        warnings.extend(cautions);
+        if rows.iter().any(|row| row.gauge.metric().is_some()) {
+            warnings.extend(comparison.not_interleaved());
+        }
         warnings.extend(unproven_tails(&rows, &judgements));
 
         let all = rows.iter().zip(&judgements).zip(blames);
@@ -206,7 +212,7 @@ impl Outcome {
             warnings,
             rows: lines,
         };
-        outcome.summary = outcome.summarise();
+        outcome.summary = outcome.summarise(levels);
         Ok(outcome)
     }
 
@@ -219,7 +225,7 @@ impl Outcome {
         self.rows.iter().filter(move |it| it.status == status)
     }
 
-    fn summarise(&self) -> String {
+    fn summarise(&self, levels: Levels) -> String {
         let names = |status| some_of(self.with(status).map(Line::short_name));
         let runs = match self.runs_needed {
             Some(runs) => format!("about {runs}"),
@@ -230,6 +236,9 @@ impl Outcome {
             Verdict::Pass => "Pass: nothing that is gated has grown too much.".to_owned(),
             Verdict::Inconclusive if self.rows[0].status == Status::Missing => {
                 format!("Inconclusive: {} cannot be judged.", names(Status::Missing))
+            }
+            Verdict::Inconclusive if levels.needs_statistics => {
+                format!("Inconclusive: it needs at least {LEAST_RUNS} runs a side.")
             }
             Verdict::Inconclusive if !self.statistics => format!(
                 "Inconclusive: it needs at least {LEAST_RUNS} runs a side, and 10 are better. \

@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use quick_xml::Writer;
 use quick_xml::events::BytesText;
+use rankprof_profile::names::PATH_SEPARATOR;
 use rankprof_profile::whole_file::Kind;
+use serde_json::json;
 
 use super::judge::Status;
 use super::outcome::{Line, Outcome};
@@ -51,24 +53,55 @@ impl Format {
         width: Option<usize>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let format = match self {
-            Self::Table => output::Format::Table,
-            Self::Markdown => {
-                writeln!(out, "{MARKDOWN_MARK}\n")?;
-                output::Format::Markdown
-            }
+        match self {
+            Self::Table | Self::Markdown => self.write_for_people(for_people(outcome), width, out),
             Self::Json => {
                 serde_json::to_writer_pretty(&mut *out, outcome)?;
-                return writeln!(out);
+                writeln!(out)
             }
-            Self::Junit => return junit(outcome, out),
-        };
+            Self::Junit => junit(outcome, out),
+        }
+    }
+
+    /// The report of a check that has no verdict.
+    pub fn write_error(self, cause: &str, out: &mut dyn Write) -> io::Result<()> {
+        let summary = format!("Error: {cause}");
+        match self {
+            Self::Table | Self::Markdown => {
+                let report = Report {
+                    facts: vec![("Result", summary)],
+                    warnings: Vec::new(),
+                    tables: Vec::new(),
+                };
+                self.write_for_people(report, None, out)
+            }
+            Self::Json => {
+                let report = json!({"rankprof_check": 1, "verdict": "error", "summary": summary});
+                writeln!(out, "{report:#}")
+            }
+            Self::Junit => suite([1, 0, 1, 0], out, |xml| {
+                case(xml, "rankprof", SUITE, Some(("error", &summary)))
+            }),
+        }
+    }
+
+    fn write_for_people(
+        self,
+        report: Report,
+        width: Option<usize>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut format = output::Format::Table;
+        if self == Self::Markdown {
+            writeln!(out, "{MARKDOWN_MARK}\n")?;
+            format = output::Format::Markdown;
+        }
         let streams = Streams {
             out,
             warnings: &mut io::sink(),
             terminal_width: None,
         };
-        for_people(outcome).write(format, width, streams)
+        report.write(format, width, streams)
     }
 }
 
@@ -161,8 +194,17 @@ fn row(line: &Line) -> Vec<Cell<'_>> {
         change(line.at_most),
         change(line.baseline.and(Some(line.allowed))),
         Cell::text(&line.basis),
-        Cell::name(&line.timer),
+        Cell::name(with_brief_callers(&line.timer)),
     ]
+}
+
+/// The source locations of all its callers would make a path several lines long.
+fn with_brief_callers(path: &str) -> String {
+    let mut frames = path.rsplit(PATH_SEPARATOR);
+    let last = frames.next().unwrap_or(path).to_owned();
+    frames.fold(last, |rest, caller| {
+        [&short_name(caller), PATH_SEPARATOR, &rest].concat()
+    })
 }
 
 /// Text without the characters that XML forbids.
@@ -183,38 +225,14 @@ fn junit(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
             .filter(|it| element(it) == Some(name))
             .count()
     };
-    let [tests, failures, skipped] =
-        [outcome.rows.len(), count("failure"), count("skipped")].map(|it| it.to_string());
-    let attributes = [
-        ("name", SUITE),
-        ("tests", &tests),
-        ("failures", &failures),
-        ("errors", "0"),
-        ("skipped", &skipped),
-    ];
-    let cases = |xml: &mut Writer<_>| {
+    let counts = [outcome.rows.len(), count("failure"), 0, count("skipped")];
+    suite(counts, out, |xml| {
         for line in &outcome.rows {
             let limit = if line.budget.is_some() { " budget" } else { "" };
-            let class = for_xml(&format!("rankprof.{}{limit}", line.metric));
-            let name = for_xml(&line.timer);
-            let case = xml
-                .create_element("testcase")
-                .with_attributes([("classname", &*class), ("name", &name)]);
-            let Some(element) = element(line) else {
-                case.write_empty()?;
-                continue;
-            };
-            let text = for_xml(
-                Some(&line.explanation)
-                    .filter(|it| !it.is_empty())
-                    .unwrap_or(&outcome.summary),
-            );
-            case.write_inner_content(|xml| {
-                let reason = xml
-                    .create_element(element)
-                    .with_attribute(("message", &*text));
-                reason.write_text_content(BytesText::new(&text)).map(drop)
-            })?;
+            let class = format!("rankprof.{}{limit}", line.metric);
+            let text = Some(&line.explanation).filter(|it| !it.is_empty());
+            let text = text.unwrap_or(&outcome.summary).as_str();
+            case(xml, &class, &line.timer, element(line).zip(Some(text)))?;
         }
         let notes = [outcome.summary.clone(), runs(outcome)].into_iter();
         let notes = Vec::from_iter(notes.chain(outcome.warnings.clone()).map(|it| for_xml(&it)));
@@ -222,9 +240,46 @@ fn junit(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
         xml.create_element("system-out")
             .write_text_content(BytesText::new(&notes))
             .map(drop)
+    })
+}
+
+type Xml<'a> = Writer<&'a mut dyn Write>;
+
+/// `fault` is the element that says why it has not passed, and its text.
+fn case(xml: &mut Xml, class: &str, name: &str, fault: Option<(&str, &str)>) -> io::Result<()> {
+    let [class, name] = [class, name].map(for_xml);
+    let case = xml
+        .create_element("testcase")
+        .with_attributes([("classname", &*class), ("name", &name)]);
+    let Some((element, text)) = fault else {
+        return case.write_empty().map(drop);
     };
+    let text = for_xml(text);
+    let written = case.write_inner_content(|xml| {
+        let reason = xml
+            .create_element(element)
+            .with_attribute(("message", &*text));
+        reason.write_text_content(BytesText::new(&text)).map(drop)
+    });
+    written.map(drop)
+}
+
+/// `counts` are those of the tests, failures, errors and skipped tests.
+fn suite(
+    counts: [usize; 4],
+    out: &mut dyn Write,
+    cases: impl FnOnce(&mut Xml) -> io::Result<()>,
+) -> io::Result<()> {
+    let [tests, failures, errors, skipped] = counts.map(|it| it.to_string());
+    let attributes = [
+        ("name", SUITE),
+        ("tests", &tests),
+        ("failures", &failures),
+        ("errors", &errors),
+        ("skipped", &skipped),
+    ];
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
-    let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);
+    let mut xml: Xml = Writer::new_with_indent(&mut *out, ' ', 2);
     let suites = xml.create_element("testsuites").with_attributes(attributes);
     suites.write_inner_content(|xml| {
         let suite = xml.create_element("testsuite").with_attributes(attributes);

@@ -139,7 +139,15 @@ impl<'a> Chooser<'a> {
         for metric in self.rules.hot_metrics() {
             let gauge = Gauge::named(&comparison.runs, metric, false)?;
             let hot = self.hot(&gauge, &rows)?;
-            ensure!(!hot.is_empty(), "no timer has any {}", gauge.name());
+            let cause = match comparison.timers.iter().any(Series::is_throttled) {
+                true => ", apart from throttled ones; TAU_THROTTLE=0 measures every call",
+                false => "",
+            };
+            ensure!(
+                !hot.is_empty(),
+                "no timer is hot in {}{cause}",
+                gauge.name()
+            );
             rows.extend(hot);
         }
         ensure!(!rows.is_empty(), "no gate matches a timer on both sides");

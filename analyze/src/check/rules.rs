@@ -10,6 +10,7 @@ use rankprof_profile::names::PATH_SEPARATOR;
 use serde::Deserialize;
 
 use super::limits::{Budget, Percent};
+use super::one_or_many::one_or_many;
 use crate::compare::Series;
 use crate::subtree::unthrottled;
 use crate::toml_file;
@@ -63,11 +64,14 @@ pub struct Rules {
     pub tolerance: Option<Percent>,
     pub floor: Option<Percent>,
     false_alarms: Option<Percent>,
+    #[serde(deserialize_with = "one_or_many")]
     metrics: Vec<String>,
     hot_paths: Option<bool>,
+    #[serde(deserialize_with = "one_or_many")]
     pub ignore: Vec<Pattern>,
+    #[serde(deserialize_with = "one_or_many")]
     allow: Vec<Allowance>,
-    #[serde(rename = "gate")]
+    #[serde(rename = "gate", deserialize_with = "one_or_many")]
     pub gates: Vec<Gate>,
 }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+use super::job;
 use super::judge::MOST_RUNS;
 use super::shift::LEAST_RUNS;
 use crate::compare::Sample;
@@ -20,6 +21,7 @@ const USUAL_MOST_RUNS: u16 = 20;
 /// With no verdict to wait for.
 const USUAL_SAVED_RUNS: u16 = 10;
 const SHOWN_LINES: usize = 20;
+const TIMED_OUT: i32 = 124;
 const SIDES: [&str; 2] = ["baseline", "candidate"];
 
 #[derive(Debug, clap::Args)]
@@ -138,17 +140,18 @@ impl<'a> Runner<'a> {
             .context("cannot make a directory for the profile; --keep chooses the place")?;
         let log_path = directory.path().join("output.txt");
         let log = File::create(&log_path)?;
-        let status = Command::new("sh")
+        let mut shell = Command::new("sh");
+        shell
             .args(["-c", "--", command])
             .env("PROFILEDIR", directory.path())
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
-            .stderr(log)
-            .status()
-            .context("cannot start sh")?;
+            .stderr(log);
+        let scratch = self.commands.keep.is_none().then(|| directory.path());
+        let status = job::run(&mut shell, scratch).context("cannot start sh")?;
         let has_profile = fs::read_dir(directory.path())?.count() > 1;
         if status.success() && has_profile {
-            return Sample::read(directory.path(), self.selection);
+            return Sample::read_strictly(directory.path(), self.selection);
         }
         let output = fs::read(&log_path)?;
         let output = String::from_utf8_lossy(&output);
@@ -161,6 +164,9 @@ impl<'a> Runner<'a> {
                 "the command left no profile in $PROFILEDIR. Build the program with `instrument cc` \
                  or start it with `instrument run`, and let the launcher pass that variable on"
             ),
+            false if status.code() == Some(TIMED_OUT) => {
+                bail!("the command failed ({status}, which `timeout` gives when it ends a job)")
+            }
             false => bail!("the command failed ({status})"),
         }
     }

@@ -123,8 +123,16 @@ pub struct Reading {
 }
 
 impl Reading {
-    fn new(timer: &Timer, of: &TimerStatistics, metrics: usize, ranks: u64) -> Self {
-        let amount = |quantity| of.over_ranks(quantity).map(Amount::of);
+    fn new(
+        timer: &Timer,
+        of: &TimerStatistics,
+        metrics: usize,
+        ranks: u64,
+        needs_all_ranks: bool,
+    ) -> Self {
+        let callers = of.over_ranks(Quantity::Calls).map_or(0, |it| it.count);
+        let is_enough = |it: &Spread| !needs_all_ranks || it.count >= callers;
+        let amount = |quantity| of.over_ranks(quantity).filter(is_enough).map(Amount::of);
         let each_metric =
             |quantity: fn(usize) -> Quantity| (0..metrics).map(quantity).map(amount).collect();
         let bytes = of.detail.as_ref().and_then(|detail| detail.bytes);
@@ -191,6 +199,15 @@ pub struct Sample {
 impl Sample {
     /// Reads the selected part of a profile.
     pub(crate) fn read(input: &Path, selection: &Selection) -> Result<Self> {
+        Self::reduce(input, selection, false)
+    }
+
+    /// For a verdict, a value that some ranks lack is unavailable, since those may have grown.
+    pub(crate) fn read_strictly(input: &Path, selection: &Selection) -> Result<Self> {
+        Self::reduce(input, selection, true)
+    }
+
+    fn reduce(input: &Path, selection: &Selection, is_strict: bool) -> Result<Self> {
         let mut threads = Threads::default();
         let loaded = load(input, selection, &mut threads)?;
         let main_root = threads
@@ -222,6 +239,8 @@ impl Sample {
                 of,
                 definitions.metrics.len(),
                 run.ranks,
+                // Counters that take turns miss short rows by chance, and get a warning.
+                is_strict && run.coverage.is_empty(),
             ));
         }
         if timers.is_empty() {

@@ -1,5 +1,6 @@
 //! `analyze history`: the runs at which the times in a series shifted.
 
+mod inlining;
 mod plot;
 mod report;
 pub mod shifts;
@@ -133,7 +134,9 @@ impl History {
             ));
         }
         let gauge = Gauge::named(&runs, options.metric.as_deref(), options.inclusive)?;
-        let tracks = tracks::of(&entries, &gauge, &patterns, options.tolerance.0)?;
+        let tolerance = options.tolerance.0;
+        let tracks = tracks::of(&entries, &gauge, &patterns, tolerance, &mut warnings)?;
+        warnings.extend(report::latest_rise(&tracks, &gauge, tolerance));
         Ok(Self {
             entries,
             gauge,

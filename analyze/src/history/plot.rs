@@ -43,7 +43,7 @@ pub(super) fn draw(history: &History, style: &Style) -> Result<Figure> {
         history.gauge.name(),
         counted(history.entries.len() as u64, "run")
     );
-    let details = match tracks[0].shifts.first() {
+    let details = match tracks[0].main_shift() {
         Some(first) => {
             let (name, input) = (
                 brief(&tracks[0].name),

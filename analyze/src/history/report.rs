@@ -4,23 +4,15 @@ use super::shifts::{LEAST_RUNS, Shift};
 use super::tracks::{LEVEL, Track};
 use super::{History, Options};
 use crate::compare::Role;
+use crate::compare::gauge::Gauge;
 use crate::output::{Cell, Report, Table, Unit, counted};
 use crate::verdict::words::brief;
 
 pub(super) fn of<'a>(history: &'a History, options: &Options) -> Report<'a> {
     let with_shifts = |track: &'a Track| track.shifts.iter().map(move |shift| (track, shift));
     let mut shifts = Vec::from_iter(history.tracks.iter().flat_map(with_shifts));
-    let result = match shifts.first() {
-        Some(&(track, _)) => {
-            let size = |it: &&Shift| (it.levels[1] - it.levels[0]).abs();
-            let largest = track
-                .shifts
-                .iter()
-                .max_by(|a, b| size(a).total_cmp(&size(b)));
-            largest.map(|shift| sentence(history, track, shift))
-        }
-        None => None,
-    };
+    let first = &history.tracks[0];
+    let result = first.main_shift().map(|it| sentence(history, first, it));
     shifts.sort_by_key(|(_, shift)| shift.at);
     let method = format!(
         "{}, through {}. A shift needs {LEAST_RUNS} inputs on each side, and noise alone shows one with a chance of about {}%.",
@@ -57,6 +49,22 @@ pub(super) fn of<'a>(history: &'a History, options: &Options) -> Report<'a> {
         warnings: history.warnings.clone(),
         tables: vec![table],
     }
+}
+
+/// The newest change is the one that a reader asks about, and it cannot be a shift yet.
+pub(super) fn latest_rise(tracks: &[Track], gauge: &Gauge, tolerance: f64) -> Option<String> {
+    let risen = tracks
+        .iter()
+        .filter_map(|it| Some((it, it.latest_rise(tolerance)?)));
+    let works = |it: &Track| it.role == Some(Role::Works);
+    let (track, values) = risen.max_by(|(a, [a_level, a_last]), (b, [b_level, b_last])| {
+        (works(a).cmp(&works(b))).then((a_last - a_level).total_cmp(&(b_last - b_level)))
+    })?;
+    let [level, last] = values.map(|it| gauge.unit().format(it));
+    Some(format!(
+        "{} has {last} in the last input, far above its level of {level}. More inputs will tell whether that is a shift.",
+        brief(&track.name)
+    ))
 }
 
 fn sentence(history: &History, track: &Track, shift: &Shift) -> String {

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 
-use super::Entry;
-use super::shifts::{Demands, Shift, shifts};
+use super::shifts::{Demands, LEAST_RUNS, Shift, shifts};
+use super::{Entry, inlining};
 use crate::check::Pattern;
 use crate::compare::change::WHOLE_RUN;
 use crate::compare::gauge::{Basis, Gauge, drop_time_outside_work};
-use crate::compare::significance::median;
+use crate::compare::significance::{median, scatter};
 use crate::compare::{Grain, Role, Series, align};
 use crate::output::Unit;
 
@@ -15,6 +15,8 @@ use crate::output::Unit;
 pub const LEVEL: f64 = 0.01;
 /// Unless it was asked for, a timer's shift must be this much of the run.
 const FLOOR: f64 = 0.01;
+/// A single input stands out if it is so many times the scatter above its level.
+const FAR: f64 = 5.0;
 
 /// One timer through the series.
 pub struct Track {
@@ -30,6 +32,23 @@ pub struct Track {
 }
 
 impl Track {
+    /// Its largest rise, or else its largest fall.
+    pub fn main_shift(&self) -> Option<&Shift> {
+        let change = |it: &Shift| it.levels[1] - it.levels[0];
+        self.shifts.iter().max_by(|a, b| {
+            let (a, b) = (change(a), change(b));
+            (a > 0.0).cmp(&(b > 0.0)).then(a.abs().total_cmp(&b.abs()))
+        })
+    }
+
+    /// Its last level and last value, if that is far above the level.
+    pub fn latest_rise(&self, tolerance: f64) -> Option<[f64; 2]> {
+        let piece = &self.values[self.shifts.last().map_or(0, |it| it.at)..];
+        let (level, last) = (median(piece.to_vec()), *piece.last()?);
+        let least = (tolerance * level).max(FLOOR * self.whole);
+        (last - level > least.max(FAR * scatter(&self.values))).then_some([level, last])
+    }
+
     /// Its largest shift, as a share of the run.
     fn impact(&self) -> f64 {
         let sizes = self
@@ -42,7 +61,7 @@ impl Track {
     fn share(&self) -> f64 {
         let mut values = self.values.clone();
         values.sort_by(|a, b| b.total_cmp(a));
-        values[super::shifts::LEAST_RUNS - 1] / self.whole
+        values[LEAST_RUNS - 1] / self.whole
     }
 }
 
@@ -51,11 +70,16 @@ pub(super) fn of(
     gauge: &Gauge,
     patterns: &[Pattern],
     tolerance: f64,
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<Track>> {
     let runs = Vec::from_iter(entries.iter().flat_map(|it| &it.runs));
     let mut timers = align(&runs, Grain::Timers);
     drop_time_outside_work(&mut timers, &runs);
     let whole = gauge.whole(&Vec::from_iter(&timers), &runs)?;
+    if patterns.is_empty() {
+        let least = FLOOR * median(whole.reference(Basis::AllCalls).to_vec());
+        warnings.extend(inlining::fold(&mut timers, gauge, least));
+    }
     let by_entry = |values: &[f64]| {
         let mut values = values.iter().copied();
         Vec::from_iter(

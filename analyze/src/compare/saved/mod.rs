@@ -16,7 +16,7 @@ use crate::load::Selection;
 pub fn read_runs(input: &Path, selection: &Selection) -> Result<Vec<Sample>> {
     match read::is_baseline_file(input) {
         true => read::read(input, selection),
-        false => Ok(vec![Sample::read(input, selection)?]),
+        false => Ok(vec![Sample::read_strictly(input, selection)?]),
     }
 }
 

@@ -118,3 +118,45 @@ fn inputs_may_be_out_of_order_or_baseline_files() {
     }
     scratch.shows("history s1 s2 s3 s4 s5 s6 s7 s8", "at run 5 (s5).");
 }
+
+/// What `history` says of 16 runs, of which those in `changed` are of another program.
+fn history_with(other: &Program, changed: std::ops::Range<u64>) -> String {
+    let (scratch, mut random, usual) = (Scratch::with(""), Rng::with_seed(2), Program::usual());
+    let write = |run| {
+        let program = if changed.contains(&run) {
+            other
+        } else {
+            &usual
+        };
+        scratch.write(&format!("r{run}"), program.run(run, &mut random));
+        format!("r{run}")
+    };
+    let runs = Vec::from_iter((1..=16).map(write)).join(" ");
+    scratch.ok(&format!("history {runs}"))
+}
+
+#[test]
+fn inlining_is_no_shift_and_hides_none() {
+    let inlined = Program::usual().without("dot").slower("solve", 1.6);
+    for changed in [9..17, 1..9, 6..12] {
+        let report = history_with(&inlined, changed);
+        assert!(report.contains("No shift"), "{report}");
+        assert!(report.contains("counts as part of solve"), "{report}");
+    }
+    let slower = history_with(&inlined.slower("solve", 1.2), 9..17);
+    assert!(slower.contains("Result     solve went from 49"), "{slower}");
+    let new = history_with(&Program::usual().with("step => more", 100, 100.0), 9..17);
+    assert!(new.contains("Result     more went from 0"), "{new}");
+}
+
+#[test]
+fn a_rise_in_the_last_inputs_gets_a_warning_and_a_mended_one_is_named() {
+    let slower = Program::usual().slower("smooth", 2.0);
+    let late = history_with(&slower, 16..17);
+    assert!(late.contains("Warning    smooth has 4"), "{late}");
+    let mended = history_with(&slower, 6..12);
+    assert!(
+        mended.contains("at run 6 (r6).") && !mended.contains("Warning"),
+        "{mended}"
+    );
+}

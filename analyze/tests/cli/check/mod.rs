@@ -7,4 +7,5 @@ mod program;
 mod reports;
 mod rules;
 mod running;
+mod silence;
 mod verdicts;
