@@ -50,9 +50,10 @@ impl Shift {
         };
         let after = estimate(b);
         let is_tested = runs >= LEAST_RUNS && matches!(row.limit, Limit::Growth { .. });
+        let of_lost_time = error_of_lost_time(row, measure);
         let least_error = |mean: Estimate, values: &[f64]| match row.gauge.unit() {
             Unit::Time if mean.is_estimated() => {
-                LEAST_NOISE * mean.value / (values.len() as f64).sqrt()
+                (LEAST_NOISE * mean.value / (values.len() as f64).sqrt()).max(of_lost_time)
             }
             _ => 0.0,
         };
@@ -109,4 +110,20 @@ impl Shift {
             (false, _) => 0.1,
         }
     }
+}
+
+/// A call loses the core for whole time slices, so the totals that trimming keeps may agree by
+/// chance. They are no surer than the time beyond the fastest calls, on its steadier side.
+fn error_of_lost_time(row: &Row, measure: &Measure) -> f64 {
+    let fastest = row.measures.iter().rfind(|it| it.basis < Basis::AllCalls);
+    let is_total = measure.basis >= Basis::AllCalls && row.runs() >= LEAST_RUNS;
+    let Some(fastest) = fastest.filter(|_| is_total) else {
+        return 0.0;
+    };
+    let error = |(totals, fastest): (&Vec<f64>, &Vec<f64>)| {
+        let lost = totals.iter().zip(fastest).map(|(all, fast)| all - fast);
+        Estimate::mean(&Vec::from_iter(lost)).error()
+    };
+    let errors = measure.values.iter().zip(&fastest.values).map(error);
+    errors.fold(f64::INFINITY, f64::min)
 }

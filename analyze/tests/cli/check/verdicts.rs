@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use rankprof_profile::names;
 
-use super::program::{Program, Trial};
+use super::program::{Checked, Program, Trial};
+use crate::support::{Builder, Scratch, xml_of};
 
 #[test]
 fn unchanged_code_passes_and_a_tenth_more_work_fails() {
@@ -189,4 +190,27 @@ fn a_change_of_the_machines_speed_between_rounds_is_cancelled() {
             .gives("", status)
             .blames(&["smooth: time per call"][..status as usize]);
     }
+}
+
+/// The lost microseconds are from real rounds. Three of their differences are two time slices.
+#[test]
+fn totals_that_agree_by_whole_time_slices_fail_no_check() {
+    let scratch = Scratch::with("");
+    let baseline = [12098, 4937, 4007, 3873, 0];
+    let candidate = [16214, 13095, 14462, 12243, 8111];
+    for (round, pair) in baseline.into_iter().zip(candidate).enumerate() {
+        for (turn, (side, lost)) in [("a", pair.0), ("b", pair.1)].into_iter().enumerate() {
+            let mut calls = [55.0; 100];
+            calls[0] += f64::from(lost);
+            let mut job = Builder::default();
+            job.thread(0, 0)
+                .metadata(names::START_TIME, 1 + 2 * round + turn)
+                .timer("f", 100, 5500 + lost, 5500 + lost)
+                .calls(&calls, 0);
+            scratch.write(&format!("{side}{round}"), xml_of(&job.0));
+        }
+    }
+    scratch.write("rules.toml", "[[gate]]\ntimer = 'f'");
+    let line = "check -a a0 a1 a2 a3 a4 -b b0 b1 b2 b3 b4 --rules rules.toml";
+    Checked::of(&scratch, line, 0).says("too noisy on this machine");
 }
