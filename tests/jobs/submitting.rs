@@ -15,6 +15,7 @@ test_with!(both: a_cobalt_script_runs, variables_reach_other_hosts);
 test_with!([mpich]: the_blue_gene_job, cobalt_values_are_escaped, each_scheduler_gets_its_flags);
 test_with!([mpich]: a_dry_run_can_be_pasted, own_scripts_keep_their_meaning, times_are_read);
 test_with!([mpich]: the_scheduler_is_detected, what_cannot_be_carried_is_refused);
+test_with!([mpich]: our_flags_after_the_program_are_refused, a_missing_select_file_is_named);
 
 /// Text that a shell or a scheduler might take for something else.
 pub const AWKWARD: [(&str, &[u8]); 6] = [
@@ -36,7 +37,8 @@ pub fn add_awkward<'a>(submit: &'a mut Run, command: &[&str]) -> &'a mut Run {
     }
     submit.env("TAU_METADATA", "mesh=a, b:solver=cg");
     submit.args(&["--metrics", METRICS, "--verbose"]);
-    submit.args(command).args(&ARGUMENTS)
+    let (program, flags) = command.split_last().unwrap();
+    submit.args(flags).args(&["--", program]).args(&ARGUMENTS)
 }
 
 /// Checks what a job of `batch_job.c` with those has left in a directory.
@@ -385,7 +387,10 @@ fn what_cannot_be_carried_is_refused(sandbox: &Sandbox) {
             "would replace the $jobid",
         ),
         ("--mode=c1|-t5|--env=A=é|true", "only printable ASCII"),
-        ("--mode=c1|-t5|true|--env|A=1", "takes it for its own flag"),
+        (
+            "--mode=c1|-t5|--|true|--env|A=1",
+            "takes it for its own flag",
+        ),
         ("--mode=c1|-t5|./my app", "drops the spaces"),
         ("--mode=c1|true", "needs a time limit"),
         ("--mode=c1|--ranks-per-node=2|true", "disagree"),
@@ -429,4 +434,35 @@ fn what_cannot_be_carried_is_refused(sandbox: &Sandbox) {
             .stderr
             .contains("did you mean TAU_METRICS")
     );
+}
+
+fn our_flags_after_the_program_are_refused(sandbox: &Sandbox) {
+    for words in [
+        "--dry-run",
+        "input --dry-run",
+        "-- --dry-run",
+        "--time=5",
+        "--partition debug",
+        "--sample",
+        "--help",
+        "-N 4",
+        "-t30",
+    ] {
+        let finished = submit(sandbox, &format!("--scheduler slurm true {words}")).finishes();
+        assert_eq!(finished.status, Some(2), "{words}");
+        assert!(finished.stderr.contains("put -- before"), "{words}");
+        assert!(!sandbox.path("../home/arguments").exists(), "{words}");
+    }
+    for (before, words) in [("--", "--dry-run -N 4"), ("", "-tol 1 --times -n 4 - -- x")] {
+        submit(sandbox, &format!("--scheduler slurm {before} true {words}")).succeeds();
+        let script = fs::read_to_string(sandbox.path("../home/input")).unwrap();
+        assert!(script.ends_with(&format!("true {words}\n")), "{script}");
+    }
+}
+
+fn a_missing_select_file_is_named(sandbox: &Sandbox) {
+    let mut run = submit(sandbox, "--scheduler slurm --select chosen.txt true");
+    assert!(run.succeeds().stderr.contains("select file \"chosen.txt\""));
+    sandbox.write("chosen.txt", "BEGIN_EXCLUDE_LIST\nf\nEND_EXCLUDE_LIST\n");
+    assert_eq!(run.succeeds().stderr, "");
 }

@@ -2,6 +2,7 @@
 
 mod cobalt;
 mod launch;
+mod misplaced;
 mod pbs;
 mod scheduler;
 mod script;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{NonEmptyStringValueParser, OsStringValueParser, TypedValueParser};
+use rankprof_functions::Selection;
 
 pub use self::scheduler::Scheduler;
 use self::script::Script;
@@ -74,7 +76,7 @@ pub struct Submit {
     /// Print the submission for a shell, and submit nothing
     #[arg(long)]
     dry_run: bool,
-    /// The program and its arguments
+    /// The program and its arguments; put -- before it if they look like the flags here
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
     #[command(flatten)]
@@ -103,6 +105,7 @@ struct Job {
 
 impl Submit {
     pub fn execute(self) -> Result<ExitCode> {
+        misplaced::refuse_our_flags(&self.command)?;
         let job = Job::new(self)?;
         let submission = match job.scheduler {
             Scheduler::Slurm => slurm::submission(&job),
@@ -140,8 +143,15 @@ impl Job {
         let variables = Variables::gather(&asked.variables, &asked.settings);
         // Better now than after a day in the queue.
         let environment = env::vars_os().chain(variables.environment());
-        for warning in rankprof_settings::load(environment, &directory, Some(&program)).warnings {
+        let loaded = rankprof_settings::load(environment, &directory, Some(&program));
+        for warning in loaded.warnings {
             eprintln!("instrument: {warning}");
+        }
+        let file = loaded.settings.select_file;
+        if !file.as_os_str().is_empty()
+            && let Err(error) = Selection::read(&file)
+        {
+            eprintln!("instrument: cannot read the select file {file:?}: {error}");
         }
         Ok(Self {
             program: path::absolute(program)?,
