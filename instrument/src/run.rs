@@ -28,15 +28,15 @@ impl Run {
         let name = arguments.remove(0);
         let program = executable::find(&name);
 
-        if let Some(program) = &program {
+        let is_hopeless = program.as_ref().is_some_and(|program| {
             let flag = self.settings.0.iter().find(|(name, _)| *name == SAMPLING);
             let value = flag
                 .map(|(_, value)| value.clone())
                 .or_else(|| env::var_os(SAMPLING));
             let is_sampled =
                 value.is_some_and(|value| rankprof_settings::switch(&value) == Ok(true));
-            crate::static_mpi::warn(program, &arguments, is_sampled);
-        }
+            crate::static_mpi::warn(program, &arguments, is_sampled)
+        });
 
         let mut variables = self.settings.0;
         let entries = preload(&runtime::library()?)?.into_iter();
@@ -52,8 +52,11 @@ impl Run {
             launcher::forward(&names, &mut arguments, &mut variables);
         }
 
-        let id = std::process::id().to_string();
-        variables.push((rankprof_settings::LAUNCHED_PROCESS, id.into()));
+        // The runtime would otherwise give a second reason for the lack of a profile.
+        if !is_hopeless {
+            let id = std::process::id().to_string();
+            variables.push((rankprof_settings::LAUNCHED_PROCESS, id.into()));
+        }
 
         let mut command = Command::new(program.as_deref().unwrap_or(name.as_ref()));
         command.arg0(&name).args(arguments).envs(variables);

@@ -22,14 +22,15 @@ const RANK_VARIABLES: [&str; 7] = [
 ];
 const LAUNCHERS: [&str; 3] = ["mpirun", "mpiexec", "srun"];
 
-/// Speaks once for the job. Behind a launcher, any argument may be the program.
-pub fn warn(program: &Path, arguments: &[OsString], is_sampled: bool) {
+/// Speaks once for the job. Behind a launcher, any argument may be the program. Tells whether
+/// it has said that nothing at all will be recorded.
+pub fn warn(program: &Path, arguments: &[OsString], is_sampled: bool) -> bool {
     if RANK_VARIABLES
         .iter()
         .find_map(env::var_os)
         .is_some_and(|rank| rank != "0")
     {
-        return;
+        return false;
     }
     let name = program.file_prefix().unwrap_or_default();
     let find = |is_it: fn(&Path) -> bool| match LAUNCHERS.iter().any(|&launcher| name == launcher) {
@@ -45,7 +46,9 @@ pub fn warn(program: &Path, arguments: &[OsString], is_sampled: bool) {
         eprintln!(
             "rankprof: no MPI call will be recorded: {path:?} has MPI linked statically; link it with the shared MPI library"
         );
+        return !is_sampled;
     }
+    false
 }
 
 pub fn is_static(path: &Path) -> bool {

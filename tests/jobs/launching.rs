@@ -119,6 +119,13 @@ fn a_run_that_records_nothing_says_why(sandbox: &Sandbox) {
     let around = ["run", "--", &sandbox.mpi.launcher(), "-n", "2", &linked_in];
     says(sandbox.command("instrument").args(&around), "statically");
 
+    sandbox.write("../serial.c", "int main(void) { return 0; }");
+    let mut compiler = sandbox.command("gcc");
+    compiler
+        .args(&["../serial.c", "-o", "../serial"])
+        .succeeds();
+    says(&mut sandbox.profile(2, &["../serial"]), "no MPI library");
+
     for silent in [
         &["ls", &linked_in][..],
         &[&unusual, "idle"],

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use program::{is_bystander, may_be_program, processor_time, start_at_load};
+pub use program::{is_bystander, is_surely_program, may_be_program, processor_time, start_at_load};
 
 use crate::arena::records::Node;
 use crate::arena::{ARENA, Offset};

@@ -41,12 +41,26 @@ pub fn start_at_load() {
 }
 
 pub fn may_be_program() -> bool {
+    let (is_wrapper, is_tool) = is_wrapper_or_tool();
+    library::next_definition(c"PMPI_Init").is_some() || (!is_wrapper && (!is_tool || was_named()))
+}
+
+/// Whether the user asked for this very process to be measured, and not for others that it ran.
+pub fn is_surely_program() -> bool {
+    was_named() && is_wrapper_or_tool() == (false, false) && time_of_children() == 0
+}
+
+fn time_of_children() -> i64 {
+    processor_time(libc::RUSAGE_CHILDREN) - watcher::microseconds_of_start()
+}
+
+fn is_wrapper_or_tool() -> (bool, bool) {
     let executable = env::current_exe().unwrap_or_default();
     let name = executable.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split(['.', '-', '_']).next();
     let is_wrapper = WRAPPERS.split(' ').any(|wrapper| Some(wrapper) == stem);
     let is_tool = (SYSTEM_DIRECTORIES.iter()).any(|directory| executable.starts_with(directory));
-    library::next_definition(c"PMPI_Init").is_some() || (!is_wrapper && (!is_tool || was_named()))
+    (is_wrapper, is_tool)
 }
 
 /// Whether this is the process that `instrument run` became.
@@ -61,8 +75,7 @@ pub fn is_bystander() -> bool {
     };
     let mut slots = table::current(&ARENA, header).flat_map(|table| &table.slots);
     let has_samples = slots.any(|slot| slot.path.get().is_some());
-    let is_wrapper = match processor_time(libc::RUSAGE_CHILDREN) - watcher::microseconds_of_start()
-    {
+    let is_wrapper = match time_of_children() {
         0 => false,
         children => processor_time(libc::RUSAGE_SELF) < children + LEAD_MICROSECONDS,
     };
