@@ -17,7 +17,11 @@ pub(super) fn facts(context: &Context) -> Vec<(&'static str, String)> {
     let (run, selection) = (context.run, &context.options.selection);
     let mut size = Vec::new();
     if !run.summary_only {
-        size.push(counted(run.ranks, "rank"));
+        let ranks = counted(run.ranks, "rank");
+        size.push(match run.missing_ranks.count() {
+            0 => ranks,
+            missing => format!("{ranks} ({missing} more missing)"),
+        });
     }
     if run.is_threaded() {
         size.push(counted(run.threads, "thread"));

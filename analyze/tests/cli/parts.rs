@@ -86,6 +86,7 @@ fn the_files_of_nodes_give_way_to_later_states_and_to_later_jobs() {
     assert_eq!(shared(&scratch, "."), "3,32");
     let view = scratch.ok("view .");
     assert!(view.contains("Missing from the profile: rank 3"), "{view}");
+    assert!(view.contains("3 ranks (1 more missing)"), "{view}");
     assert!(
         view.contains("Last seen: rank 2 in MPI_Barrier under solve"),
         "{view}"
