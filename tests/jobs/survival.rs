@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rankprof_profile::names::{INCOMPLETE, PLACE, WORK_TIME};
+use rankprof_profile::names::{INCOMPLETE, JOB, NOTE, PLACE, WORK_TIME};
 use rankprof_tests::{
     Background, Family, Measured, Run, Sandbox, repository, signal, skip, test_with, wait_for,
 };
@@ -20,10 +20,13 @@ test_with!(both:
     the_program_notices_nothing,
     hosts_report_where_their_ranks_are,
     a_host_is_lost,
+    the_lack_of_a_watcher_is_told_once,
+    a_crash_on_a_full_disk,
 );
 test_with!([openmpi5, mpich5]: a_hung_job_reports);
 test_with!([openmpi]: open_timers_end_with_their_rank);
 test_with!([mpich]: a_program_that_drops_its_socket, another_user_is_turned_away, text_profiles_survive);
+test_with!([mpich]: two_clusters_may_use_one_job_number);
 
 const PLACES: &str = "ranks 1-2 in MPI_Barrier under solve; rank 0 in MPI_Recv under solve; \
                       rank 3 in await_word under solve";
@@ -514,4 +517,65 @@ fn a_host_is_lost(sandbox: &Sandbox) {
     await_no_watcher(sandbox);
     assert_eq!(Measured::read(&sandbox.path("")).ranks(), [0, 1]);
     assert!(matches!(&sandbox.list("")[..], [parts] if sandbox.list(parts).len() == 1));
+}
+
+/// Becomes its arguments, as a process that adopts orphans.
+const SUBREAPER: &str = "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); os.execv(sys.argv[1], sys.argv[1:])";
+
+fn the_lack_of_a_watcher_is_told_once(sandbox: &Sandbox) {
+    let program = build(sandbox);
+    let job = |fate| {
+        launch(
+            sandbox,
+            2,
+            &["/usr/bin/python3", "-c", SUBREAPER, &program, fate],
+        )
+    };
+    let warnings = |run: &mut Run| run.finishes().stderr.matches("has no watcher").count();
+    let note = |rank| {
+        Some(
+            sandbox
+                .measured()
+                .metadata(rank, &format!("{NOTE}1"))?
+                .to_owned(),
+        )
+    };
+    assert_eq!(warnings(&mut job("crash")), 1);
+    assert_eq!(warnings(&mut job("work")), 1);
+    assert!(note(0).unwrap().contains("subreaper") && note(1) == note(0));
+    assert_eq!(warnings(job("work").env("RANKPROF_WATCHER", "off")), 0);
+    assert_eq!(note(0), None);
+}
+
+fn a_crash_on_a_full_disk(sandbox: &Sandbox) {
+    fs::create_dir(sandbox.path("disk")).unwrap();
+    let script = r#"mount -t tmpfs -o size=4k tmpfs disk && echo >disk/full || exit 77
+        "$@" >&2
+        analyze view disk >&2
+        ls -A disk"#;
+    let mut run = sandbox.command("unshare");
+    run.args(&["--mount", "sh", "-c", script, "sh", &sandbox.mpi.launcher()]);
+    run.args(&["-n", "2", &build(sandbox), "crash"]);
+    let finished = run.env("PROFILEDIR", "disk").finishes();
+    if finished.status != Some(0) {
+        return skip("mounting a small disk needs root");
+    }
+    assert_eq!(finished.stdout, "full\n");
+    await_no_watcher(sandbox);
+    assert_eq!(
+        reasons(&sandbox.measured(), 2)[0],
+        "it was killed by SIGSEGV"
+    );
+}
+
+fn two_clusters_may_use_one_job_number(sandbox: &Sandbox) {
+    let program = build(sandbox);
+    let [first, second, again] = ["east", "west", "east"].map(|cluster| {
+        let step = ["SLURM_PROCID=0", "SLURM_JOB_ID=7", "SLURM_STEP_ID=0"];
+        let mut run = sandbox.command("env");
+        run.args(&step).args(&[&program, "work"]);
+        run.env("SLURM_CLUSTER_NAME", cluster).succeeds();
+        sandbox.measured().metadata(0, JOB).unwrap().to_owned()
+    });
+    assert!(first != second && first == again);
 }

@@ -67,10 +67,19 @@ const LAUNCHERS: [Launcher; 8] = [
         rank: "SLURM_PROCID",
         size: "SLURM_STEP_NUM_TASKS",
         ranks_on_host: || Some(text("SLURM_GTIDS")?.split(',').count() as u32),
-        // A job that is requeued keeps its numbers.
+        // A job that is requeued keeps its numbers, and clusters that share a disk each have their own.
         identity: || {
-            let restarts = text("SLURM_RESTART_COUNT").unwrap_or_default();
-            Some([text("SLURM_JOB_ID")?, text("SLURM_STEP_ID")?, restarts].join("."))
+            let [cluster, restarts] = ["SLURM_CLUSTER_NAME", "SLURM_RESTART_COUNT"]
+                .map(|name| text(name).unwrap_or_default());
+            Some(
+                [
+                    cluster,
+                    text("SLURM_JOB_ID")?,
+                    text("SLURM_STEP_ID")?,
+                    restarts,
+                ]
+                .join("."),
+            )
         },
     },
     Launcher {

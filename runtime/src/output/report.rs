@@ -34,6 +34,7 @@ pub fn announce(job: &Job, is_everyone_here: bool) {
     }
     SETTINGS.warnings.iter().for_each(say);
     crate::counters::problems().iter().for_each(say);
+    crate::watcher::absence().into_iter().for_each(say);
     let probed = Destination::from_settings(job)
         .try_each(|path| directory::probe(path).map(|()| path.to_owned()));
     match probed {
@@ -98,7 +99,9 @@ impl Outcome {
     pub fn tell(&self, job: &Job) {
         let problems = crate::counters::problems();
         let is_news = |remark: &&String| {
-            (job.rank != 0 || !SETTINGS.warnings.contains(remark)) && !problems.contains(remark)
+            let is_own =
+                SETTINGS.warnings.contains(remark) || crate::watcher::absence() == Some(remark);
+            (job.rank != 0 || !is_own) && !problems.contains(remark)
         };
         self.remarks
             .0

@@ -33,7 +33,7 @@ pub fn microseconds_of_start() -> i64 {
 
 /// Starts a watcher that serves this socket, and the relay that passes signals on to it.
 pub fn start(listener: OwnedFd) -> Option<()> {
-    is_safe()?.then_some(())?;
+    obstacle().is_none().then_some(())?;
     // Slurm signals only the children of its step daemon, so there the relay becomes one.
     let parent = format!("/proc/{}/comm", std::os::unix::process::parent_id());
     let is_slurm_task = fs::read(parent).is_ok_and(|name| name == b"slurmstepd\n");
@@ -55,15 +55,28 @@ pub fn start(listener: OwnedFd) -> Option<()> {
     Some(())
 }
 
-fn is_safe() -> Option<bool> {
+/// Why this process may not start a watcher now.
+pub fn obstacle() -> Option<&'static str> {
     let number = |name| {
         let value = field_of("/proc/self/status", &[name])?;
         value.split(' ').next()?.parse::<u64>().ok()
     };
-    let adopts_orphans = process::getpid().is_init() || process::child_subreaper().ok()?.is_some();
-    // A debugger takes a child that ends without a signal for a thread.
-    let is_traced = number("TracerPid")? != 0;
-    Some(!adopts_orphans && !is_traced && number("RssAnon")? <= MOST_KILOBYTES)
+    let (Some(tracer), Some(kilobytes), Ok(subreaper)) = (
+        number("TracerPid"),
+        number("RssAnon"),
+        process::child_subreaper(),
+    ) else {
+        return Some("it cannot read its own status");
+    };
+    if process::getpid().is_init() || subreaper.is_some() {
+        // It would adopt the watcher, and could then wait for it.
+        Some("it is a container's first process or a subreaper")
+    } else if tracer != 0 {
+        // That takes a child that ends without a signal for a thread.
+        Some("it runs under a debugger")
+    } else {
+        (kilobytes > MOST_KILOBYTES).then_some("it has filled too much memory to start one")
+    }
 }
 
 /// Runs `work` in a copy of this process, which exits with its result, or else with 255.

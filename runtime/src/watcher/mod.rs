@@ -21,6 +21,7 @@ use std::io::{BufWriter, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, Once, OnceLock};
 use std::time::Duration;
@@ -33,7 +34,6 @@ use self::channel::{Answer, Message};
 pub use self::detach::microseconds_of_start;
 use self::ticket::Ticket;
 use crate::arena::{ARENA, SharedFile};
-use crate::host;
 use crate::mpi::library;
 use crate::output::{Job, helpers};
 use crate::process::{self, SETTINGS};
@@ -45,6 +45,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 static CONNECTION: Mutex<Option<SharedFile>> = Mutex::new(None);
 /// The ticket as of `MPI_Init`, which says where checkpoints are if the watcher dies.
 static PLACED: OnceLock<Ticket> = OnceLock::new();
+static HAS_JOINED: AtomicBool = AtomicBool::new(false);
+static ABSENCE: OnceLock<String> = OnceLock::new();
 
 /// At load time. A watcher is a copy of the rank that starts it, which is now at its smallest.
 pub fn prepare() -> Option<()> {
@@ -113,12 +115,7 @@ pub fn join() -> Option<()> {
         hang_up();
         introduce()
     });
-    if joined.is_none() && SETTINGS.settings.verbose {
-        host::say(format!(
-            "rank {} has no watcher, so a crash or kill loses its profile",
-            job.rank
-        ));
-    }
+    HAS_JOINED.store(joined.is_some(), Relaxed);
     joined
 }
 
@@ -126,7 +123,24 @@ pub fn join() -> Option<()> {
 pub fn place_in(job: &Job) -> Option<()> {
     is_wanted(&SETTINGS.settings).then_some(())?;
     let ticket = PLACED.get_or_init(|| Ticket::of(job, true));
-    tell(&Message::Ticket(ticket.clone()), None)
+    let told = tell(&Message::Ticket(ticket.clone()), None);
+    // A rank whose program has closed the line is still watched.
+    let has_line = || CONNECTION.try_lock().ok()?.as_ref()?.get().map(drop);
+    if !HAS_JOINED.load(Relaxed) || (told.is_none() && has_line().is_some()) {
+        process::note(ABSENCE.get_or_init(|| {
+            let cause = detach::obstacle().unwrap_or("none could be reached");
+            format!(
+                "a rank has no watcher, as {cause}, so a crash or kill would lose its profile; \
+                 RANKPROF_WATCHER=off accepts that"
+            )
+        }));
+    }
+    told
+}
+
+/// The note that this rank lacks the watcher that its settings ask for.
+pub fn absence() -> Option<&'static String> {
+    ABSENCE.get()
 }
 
 /// Has the watcher remove a file or directory if this process dies. No other job may use its name.

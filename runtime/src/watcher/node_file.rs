@@ -84,13 +84,16 @@ impl NodeFile {
             .copied()
             .filter(|rank| has_unsaved_data(rank))
             .collect();
+        let is_written = |path: &PathBuf| {
+            // A full disk may have had room for the directory, which goes again if it is empty.
+            let written = write(path, &needed);
+            written
+                .inspect_err(|_| _ = path.parent().map(fs::remove_dir))
+                .is_ok()
+        };
         let position = match needed.is_empty() {
             true => None,
-            false => Some(
-                self.paths
-                    .iter()
-                    .position(|path| write(path, &needed).is_ok())?,
-            ),
+            false => Some(self.paths.iter().position(is_written)?),
         };
         if self.present != position {
             self.remove();
