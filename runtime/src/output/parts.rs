@@ -33,11 +33,13 @@ pub struct Part {
     path: PathBuf,
     destination: Destination,
     started: SystemTime,
+    /// Why it is not in the directory that was wanted.
+    failure: Option<String>,
 }
 
 impl Part {
     pub fn leave(job: Job, profile: &CompactProfile) -> Option<Self> {
-        let destination = Destination::from_settings(&job);
+        let mut destination = Destination::from_settings(&job);
         let (path, failure) = destination.try_each(|parent| {
             let draft = Draft::write(parent, |out| xml::write_profile(&profile.to_profile(), out))?;
             let path = parts::path(parent, &job.key, job.rank);
@@ -50,14 +52,20 @@ impl Part {
                 }
             }
         });
-        if let (None, Some(failure)) = (&path, failure) {
+        if let (None, Some(failure)) = (&path, &failure) {
             say(format!("rank {} {failure}; the profile is lost", job.rank));
         }
+        let path = path?;
+        // Folding other ranks' parts elsewhere frees room on a full disk, which must not draw this one back.
+        let is_holder = |it: &PathBuf| path.ancestors().nth(2) == Some(it);
+        let refused = destination.directories.iter().position(is_holder);
+        destination.directories.drain(..refused.unwrap_or(0));
         Some(Self {
             job,
-            path: path?,
+            path,
             destination,
             started: START.time,
+            failure,
         })
     }
 
@@ -71,6 +79,7 @@ impl Part {
             path,
             destination,
             started,
+            failure: None,
         }
         .fold();
     }
@@ -83,7 +92,7 @@ impl Part {
         let mut has_work = self.path.exists();
         while has_work {
             if fs::create_dir(&lock).is_err() {
-                std::thread::sleep(since.elapsed() / 8 + Duration::from_millis(1));
+                pause(since);
                 has_work = self.path.exists() && since.elapsed() < PATIENCE;
                 continue;
             }
@@ -107,7 +116,8 @@ impl Part {
     /// It speaks under the lock, so that the lines come in the order of the folds, and before the
     /// parts are gone, which lets their ranks end the job.
     fn fold_and_tell(&self, parts: &[PathBuf], directory: &Path) -> bool {
-        let outcome = self.fold_parts(parts);
+        let mut turn = None;
+        let outcome = self.fold_parts(parts, &mut turn);
         match (&outcome.path, &outcome.failure) {
             (None, Some(failure)) => say(format!(
                 "{failure}; each rank's profile is in {directory:?}"
@@ -117,11 +127,12 @@ impl Part {
         outcome.path.is_some()
     }
 
-    fn fold_parts(&self, parts: &[PathBuf]) -> Outcome {
+    fn fold_parts(&self, parts: &[PathBuf], turn: &mut Option<Turn>) -> Outcome {
         let destination = &self.destination;
         let mut census = Census::default();
         let mut outcome = match &destination.merged_name {
             Some(name) => Outcome::of(destination, |directory| {
+                *turn = self.turn_in(directory);
                 let usual = directory.join(name);
                 let begun = self.begun(&usual);
                 let draft;
@@ -147,12 +158,30 @@ impl Part {
                 Ok(placed)
             }),
         };
+        outcome.failure = outcome.failure.or_else(|| self.failure.clone());
         // Rank 0 gave its warnings when the job started.
         if !census.has_rank_0 {
             census.remarks.0.extend(SETTINGS.warnings.iter().cloned());
         }
         (outcome.ranks, outcome.remarks) = (census.ranks, census.remarks);
         outcome
+    }
+
+    /// Takes the lock of a fallback too, where other ranks may be folding parts of their own.
+    fn turn_in(&self, directory: &Path) -> Option<Turn> {
+        let lock = parts::path(directory, &self.job.key, self.job.rank).with_file_name(LOCK);
+        (lock != self.path.with_file_name(LOCK)).then_some(())?;
+        let since = Instant::now();
+        while since.elapsed() < PATIENCE {
+            fs::create_dir_all(lock.parent()?).ok()?;
+            match fs::create_dir(&lock).map_err(|error| error.kind()) {
+                Ok(()) => return Some(Turn(lock)),
+                Err(ErrorKind::AlreadyExists | ErrorKind::NotFound) => pause(since),
+                Err(_) => break,
+            }
+        }
+        let _ = fs::remove_dir(lock.parent()?);
+        None
     }
 
     /// This job's profile from an earlier fold. It has a dated name if the usual one is another user's.
@@ -170,6 +199,19 @@ impl Part {
         let alike = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(stem));
         alike.map(|entry| entry.path()).find(|path| is_ours(path))
     }
+}
+
+/// The lock of another directory of parts.
+struct Turn(PathBuf);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let _ = self.0.ancestors().take(2).try_for_each(fs::remove_dir);
+    }
+}
+
+fn pause(since: Instant) {
+    std::thread::sleep(since.elapsed() / 8 + Duration::from_millis(1));
 }
 
 /// Who is in the folded profile, and what they have to say.
