@@ -4,6 +4,7 @@
 pub mod local;
 
 use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -41,14 +42,27 @@ pub fn peek(question: impl FnOnce(&Recorder) -> bool) -> bool {
     recorder > UNAVAILABLE && lend(recorder, |recorder| question(recorder))
 }
 
+/// A panic ends here, and the thread goes on unmeasured.
 #[inline(always)]
-fn lend<T>(recorder: *mut Recorder, work: impl FnOnce(&mut Recorder) -> T) -> T {
+fn lend<T: Default>(recorder: *mut Recorder, work: impl FnOnce(&mut Recorder) -> T) -> T {
     local::set_recorder(UNAVAILABLE);
     // SAFETY: a recorder lives until its thread ends, and only this thread reaches it, through the
     // pointer that is taken away for the time of the loan.
-    let result = work(unsafe { &mut *recorder });
-    local::set_recorder(recorder);
-    result
+    let lent = unsafe { &mut *recorder };
+    let result = catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        move || work(lent),
+    ));
+    match result {
+        Ok(result) => {
+            local::set_recorder(recorder);
+            result
+        }
+        Err(panic) => {
+            std::mem::forget(panic);
+            T::default()
+        }
+    }
 }
 
 /// Runs `work` with nothing on this thread being measured.
