@@ -151,11 +151,11 @@ fn a_spawned_job_has_its_own_profile(sandbox: &Sandbox) {
     assert_eq!(parents.matrix(), BTreeMap::new());
 }
 
-/// Open MPI 5 cannot start again once its last session has ended.
+/// One session only: after it Open MPI 5 cannot start again, and MPICH 5 sometimes hangs, also
+/// without us.
 fn sessions_without_init(sandbox: &Sandbox) {
     let program = sandbox.compile("sessions.c", &[]);
-    let rounds = 1 + u64::from(sandbox.mpi.launcher().contains("mpich5"));
-    let command = [&*program, &rounds.to_string()];
+    let command = [&*program, "1"];
     assert_same_output(
         &mut sandbox.launch(3, &command),
         &mut sandbox.profile(3, &command),
@@ -163,11 +163,11 @@ fn sessions_without_init(sandbox: &Sandbox) {
     let measured = take_only_profile(sandbox, "");
     let cell = |rank: u32| {
         let bytes = 100 * u64::from(rank + 1);
-        ((rank, (rank + 2) % 3), (rounds, rounds * bytes))
+        ((rank, (rank + 2) % 3), (1, bytes))
     };
     assert_eq!(measured.matrix(), (0..3).map(cell).collect());
     let reduced = measured.row(2, "MPI_Allreduce()").detail.unwrap().bytes;
-    assert_eq!(reduced, Some(4 * rounds));
+    assert_eq!(reduced, Some(4));
 }
 
 fn sessions_from_fortran(sandbox: &Sandbox) {
