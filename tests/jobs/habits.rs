@@ -136,7 +136,12 @@ fn a_script_s_other_programs_leave_nothing(sandbox: &Sandbox) {
 }
 
 fn a_spawned_job_has_its_own_profile(sandbox: &Sandbox) {
-    Habits::build(sandbox).compare(|program| sandbox.launch(2, &[program, "spawn"]));
+    Habits::build(sandbox).compare(|program| {
+        let mut job = sandbox.launch(2, &[program, "spawn"]);
+        // Over UCX, one in ten of MPICH's spawns ends with errors, also without us.
+        job.env("MPIR_CVAR_CH4_NETMOD", "ofi");
+        job
+    });
     let names = sandbox.list("");
     assert!(
         names.len() == 2 && names[0].starts_with("spawn-"),

@@ -178,7 +178,8 @@ fn a_weak_probe_finds_no_mpi(sandbox: &Sandbox) {
             .succeeds()
     };
     let serial = run(&[]);
-    assert_eq!((&*serial.stdout, &*serial.stderr), ("serial\n", ""));
+    assert_eq!(serial.stdout, "serial\n");
+    assert!(serial.stderr.contains("the program loaded no MPI library"));
     build_with_stand_in(sandbox);
     assert_eq!(run(&["../bin/stand-in.so"]).stdout, "");
     assert_eq!(sandbox.measured().row(0, "MPI_Init()").calls, 1);
