@@ -4,10 +4,12 @@ use crate::support::{Scratch, columns};
 
 const XML: &[u8] = include_bytes!("../fixtures/format-1.xml");
 const PACK: &[u8] = include_bytes!("../fixtures/format-1.parquet");
+/// With doubles as byte streams, spreads as lists, and what the verdict needs.
+const PACK_OF_STREAMS: &[u8] = include_bytes!("../fixtures/format-1-streams.parquet");
 
 #[test]
 fn format_1_opens_to_known_numbers() {
-    for content in [XML, PACK] {
+    for content in [XML, PACK, PACK_OF_STREAMS] {
         let scratch = Scratch::with(content);
         let shown = |command, names| columns(&scratch.csv(command), names);
         assert_eq!(
